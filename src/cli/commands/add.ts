@@ -1,0 +1,70 @@
+import { KitbagError } from "../../core/errors.ts";
+import { count, oneLine } from "../../core/text.ts";
+import { realPath } from "../../host/files.ts";
+import { add } from "../../ops/add.ts";
+import { browse } from "../../ops/browse.ts";
+import type { Offer } from "../../sources/source.ts";
+import type { Runner } from "../command-table.ts";
+import { clientsOf, type Flags } from "../flags.ts";
+import type { Output } from "../output.ts";
+import { printOutcome, skippedJson } from "../print-outcome.ts";
+import { openSession } from "../session.ts";
+
+export const run: Runner = async (args, typedFlags, out) => {
+  const { sources, flags } =
+    args.length > 0 ? { sources: args, flags: typedFlags } : reclaimSource(typedFlags);
+  if (sources.length === 0) {
+    throw new KitbagError(
+      "USAGE",
+      "no source was given",
+      "run `kitbag add <source>`, or `kitbag install` for what kitbag.toml names",
+    );
+  }
+  if (flags.link && flags.copy)
+    throw new KitbagError("USAGE", "`--link` and `--copy` contradict each other", "drop one of the two");
+  const { ctx, scope, choose } = openSession(flags, out);
+  const names = flags.skill ?? [];
+  if (flags.list) return printOffers(out, await browse(ctx, scope, sources, names));
+  if (!scope.global && scope.root === realPath(ctx.home)) {
+    out.warn("this makes your home folder a project; for personal skills, use `-g`");
+  }
+  const added = await add(ctx, scope, {
+    ...flags,
+    sources,
+    names,
+    all: flags.all ?? false,
+    clients: clientsOf(flags),
+    choose,
+  });
+  printOutcome(out, scope, added, flags.dryRun);
+  if (scope.root !== realPath(ctx.cwd) && !scope.global) out.note(`the project is ${scope.root}`);
+};
+
+/** `-a` and `-s` take several values, so in `add -a codex ./src` they swallow the source. This gives it back. */
+export function reclaimSource(flags: Flags): { sources: string[]; flags: Flags } {
+  for (const key of ["agent", "client", "skill"] as const) {
+    const values = flags[key] ?? [];
+    const last = values.at(-1) ?? "";
+    if (values.length > 1 && /[/\\]|^\.+$|\.(zip|tgz|gz|tar)$/.test(last)) {
+      return { sources: [last], flags: { ...flags, [key]: values.slice(0, -1) } };
+    }
+  }
+  return { sources: [], flags };
+}
+
+function printOffers(out: Output, offers: readonly Offer[]): void {
+  const skipped = offers.flatMap(({ name, path, broken }) => (broken ? { name, path, error: broken } : []));
+  const packages = offers
+    .filter(({ broken }) => !broken)
+    .map(({ kind, name, description, path }) => ({ kind, name, description, path: path || "." }));
+  if (packages.length === 0 && skipped.length === 1) throw skipped[0]?.error;
+  for (const { error } of skipped) out.warn(`skipped ${error.message}`);
+  out.failed = packages.length === 0;
+  out.result({ packages, skipped: skipped.map(skippedJson) }, (paint) => [
+    ...packages.flatMap(({ name, path, description }) => [
+      `${paint.text(name, "bold")}  ${paint.text(path, "dim")}`,
+      ...paint.table([[oneLine(description)]], true, 2),
+    ]),
+    count(packages.length, "skill"),
+  ]);
+}

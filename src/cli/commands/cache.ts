@@ -1,0 +1,34 @@
+import { formatBytes } from "../../core/text.ts";
+import { cacheUsage, cleanCache, verifyCache } from "../../ops/cache.ts";
+import { cacheRoot } from "../../sources/cache-layout.ts";
+import type { Runner } from "../command-table.ts";
+import { openSession } from "../session.ts";
+
+export const run: Runner = async ([action = "info"], flags, out) => {
+  const { ctx } = openSession(flags, out);
+  const path = cacheRoot(ctx);
+  if (action === "dir") out.result({ path }, (paint) => [paint.text(path)]);
+  else if (action === "clean") {
+    const { bytes } = cleanCache(ctx);
+    out.result({ path, freedBytes: bytes }, (paint) => [
+      paint.text(`Freed ${formatBytes(bytes)} in ${path}`),
+    ]);
+  } else if (action === "verify") {
+    const { checked, damaged } = await verifyCache(ctx);
+    out.failed = damaged > 0;
+    out.result({ path, checked, damaged }, () => [
+      `${checked} checked, ${damaged} damaged${damaged > 0 ? " and dropped" : ""}`,
+    ]);
+  } else {
+    const usage = cacheUsage(ctx);
+    const rows = Object.entries(usage.parts).map(([part, { entries, bytes }]) => [
+      part,
+      String(entries),
+      formatBytes(bytes),
+    ]);
+    out.result(usage, (paint) => [
+      paint.text(`${path}: ${formatBytes(usage.bytes)}`),
+      ...paint.table(rows, false, 2),
+    ]);
+  }
+};

@@ -1,0 +1,27 @@
+import { KitbagError } from "../../core/errors.ts";
+import { install } from "../../ops/install.ts";
+import type { Runner } from "../command-table.ts";
+import { clientsOf } from "../flags.ts";
+import { printOutcome } from "../print-outcome.ts";
+import { openSession } from "../session.ts";
+import { reclaimSource, run as runAdd } from "./add.ts";
+
+const NEED_A_SOURCE = ["skill", "all", "list", "as", "category", "link"] as const;
+
+export const run: Runner = async (args, flags, out) => {
+  if (args.length > 0 || reclaimSource(flags).sources.length > 0) return runAdd(args, flags, out);
+  const stray = NEED_A_SOURCE.find((flag) => flags[flag] !== undefined);
+  if (stray)
+    throw new KitbagError(
+      "USAGE",
+      `\`--${stray}\` needs a source`,
+      "a bare `kitbag install` installs all that kitbag.toml names",
+    );
+  const { ctx, scope, choose } = openSession(flags, out);
+  printOutcome(
+    out,
+    scope,
+    await install(ctx, scope, { ...flags, clients: clientsOf(flags), choose }),
+    flags.dryRun,
+  );
+};

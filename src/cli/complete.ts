@@ -1,0 +1,39 @@
+/** Answers the shells' completion scripts. No answer makes them complete file names. */
+import { CLIENT_IDS } from "../core/clients.ts";
+import { isError } from "../core/errors.ts";
+import { readManifest } from "../install/project.ts";
+import { COMMANDS, COMMON_FLAGS } from "./command-table.ts";
+import { FLAGS } from "./flags.ts";
+import type { Output } from "./output.ts";
+import { openSession } from "./session.ts";
+
+/** `words` follow "kitbag"; the last is the one being typed. */
+export function complete(words: readonly string[], out: Output): void {
+  const typed = words.at(-1) ?? "";
+  const matches = candidates(words.slice(0, -1), typed, out).filter((word) => word.startsWith(typed));
+  out.result(matches, (paint) => matches.map((word) => paint.text(word)));
+}
+
+function candidates(before: readonly string[], typed: string, out: Output): readonly string[] {
+  const row = before.flatMap((word) =>
+    COMMANDS.filter(({ name, aliases }) => name === word || aliases?.includes(word)),
+  )[0];
+  if (typed.startsWith("-")) {
+    const flags = [...(row?.flags ?? []), ...COMMON_FLAGS].map((flag) =>
+      typeof flag === "string" ? flag : flag[0],
+    );
+    return [...flags.flatMap((flag) => FLAGS[flag][0].match(/--[\w-]+/) ?? []), "--help"];
+  }
+  if (["-C", "--dir", "--as", "--category"].includes(before.at(-1) ?? "")) return [];
+  if (!row) return COMMANDS.map(({ name }) => name);
+  const lastFlag = before.findLast((word) => word.startsWith("-")) ?? "";
+  if (["-a", "--agent", "--client"].includes(lastFlag)) return CLIENT_IDS;
+  if (row.name !== "remove" && row.name !== "info") return row.choices ?? [];
+  try {
+    const { ctx, scope } = openSession({ global: before.includes("-g") || before.includes("--global") }, out);
+    return [...readManifest(ctx, scope).entries.values()].map(({ name }) => name);
+  } catch (error) {
+    if (isError(error)) return [];
+    throw error;
+  }
+}

@@ -1,0 +1,96 @@
+/** Results go to stdout, as text or JSON; warnings, progress and errors go to stderr. */
+import { redact } from "../core/credentials.ts";
+import type { KitbagError } from "../core/errors.ts";
+import type { Reporter, Task } from "../host/context.ts";
+import { Painter, type Style, safe, safeJson, truncate } from "./terminal.ts";
+
+const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
+const FRAME_MS = 100;
+/** Work that ends sooner than this shows no progress at all. */
+const PATIENCE_MS = 250;
+
+export class Output implements Reporter {
+  /** Set by a command that ran to its end and found a problem. */
+  failed = false;
+  private readonly said = new Set<string>();
+  private readonly tasks: { label: string; detail: string; since: number }[] = [];
+  private timer?: NodeJS.Timeout;
+  private drawn = false;
+  private pauses = 0;
+
+  constructor(readonly json: boolean) {
+    // A reader such as `head` may leave early; that is no failure of the command.
+    for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
+  }
+
+  /** Prints `value` under `--json`, else the lines that `text` makes. */
+  result(value: unknown, text: (paint: Painter) => readonly string[]): void {
+    const lines = this.json ? [safeJson(value)] : text(new Painter(process.stdout));
+    if (lines.length > 0) process.stdout.write(`${lines.join("\n")}\n`);
+  }
+
+  fail({ code, message, hint }: KitbagError, trace?: string): void {
+    if (this.json) this.result({ error: { code, message: redact(message), hint: redact(hint) } }, () => []);
+    this.say(`error[${code}]`, "red", trace ?? message);
+    this.say("hint", "cyan", hint);
+  }
+
+  readonly warn = (message: string): void => this.say("warning", "yellow", message);
+  readonly note = (message: string): void => this.say("note", "cyan", message);
+
+  task(label: string): Task {
+    if (!process.stderr.isTTY || process.env.TERM === "dumb") return { update() {}, done() {} };
+    const task = { label, detail: "", since: Date.now() };
+    this.tasks.push(task);
+    this.timer ??= setInterval(() => this.draw(), FRAME_MS).unref();
+    return {
+      update: (detail) => {
+        task.detail = detail || task.detail;
+      },
+      done: () => {
+        this.tasks.splice(this.tasks.indexOf(task), 1);
+        if (this.tasks.length === 0) this.erase();
+      },
+    };
+  }
+
+  async paused<T>(work: () => Promise<T>): Promise<T> {
+    this.erase();
+    this.pauses++;
+    try {
+      return await work();
+    } finally {
+      this.pauses--;
+    }
+  }
+
+  /** Resolves once a slow reader of a pipe has been handed everything. */
+  async flushed(): Promise<void> {
+    for (const stream of [process.stdout, process.stderr]) {
+      if (stream.writableLength > 0) await new Promise((resolve) => stream.write("", resolve));
+    }
+  }
+
+  private say(label: string, style: Style, message: string): void {
+    if (this.said.has(label + message)) return;
+    this.said.add(label + message);
+    this.erase();
+    // Later lines are indented, so that text from a package cannot pass for a message of kitbag's.
+    const text = safe(message).replace(/\n(?! {2})/g, "\n  ");
+    process.stderr.write(`${new Painter(process.stderr).text(label, style)}: ${text}\n`);
+  }
+
+  private draw(): void {
+    const task = this.tasks.findLast(({ since }) => Date.now() - since > PATIENCE_MS);
+    if (!task || this.pauses > 0) return;
+    const frame = SPINNER[Math.floor(Date.now() / FRAME_MS) % SPINNER.length];
+    const line = safe(`${frame} ${task.label}  ${task.detail}`).replaceAll("\n", " ");
+    process.stderr.write(`\r\x1b[K${truncate(line, (process.stderr.columns || 80) - 1)}`);
+    this.drawn = true;
+  }
+
+  private erase(): void {
+    if (this.drawn) process.stderr.write("\r\x1b[K");
+    this.drawn = false;
+  }
+}

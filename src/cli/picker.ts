@@ -1,0 +1,28 @@
+/** The searchable picker. It is loaded only when there is a person to ask. */
+import { autocompleteMultiselect, isCancel } from "@clack/prompts";
+import { KitbagError } from "../core/errors.ts";
+import { oneLine } from "../core/text.ts";
+import type { Chooser } from "../ops/select.ts";
+import { safe, truncate, widthOf } from "./terminal.ts";
+
+export const pick: Chooser = async (question, choices, chosen = []) => {
+  const columns = process.stderr.columns || 80;
+  const haystacks = new Map(
+    choices.map(({ value, label, hint = "" }) => [value, `${label} ${hint}`.toLowerCase()]),
+  );
+  const answer = await autocompleteMultiselect<string>({
+    message: safe(question),
+    options: choices.map(({ value, label, hint }) => ({
+      value,
+      label: safe(label),
+      hint: hint && truncate(safe(oneLine(hint)), Math.max(10, columns - widthOf(label) - 12)),
+    })),
+    filter: (search, { value }) => haystacks.get(value)?.includes(search.toLowerCase()) ?? false,
+    initialValues: [...chosen],
+    required: true,
+    maxItems: 12,
+    output: process.stderr,
+  });
+  if (isCancel(answer)) throw new KitbagError("CANCELLED", "cancelled");
+  return answer;
+};

@@ -1,0 +1,56 @@
+/** Builds the command line's grammar and help from the command table. */
+import { Argument, Command } from "commander";
+import { COMMANDS, COMMON_FLAGS, type CommandRow } from "./command-table.ts";
+import { FLAGS, type Flags } from "./flags.ts";
+import type { Output } from "./output.ts";
+import { VERSION } from "./version.ts";
+
+const EXAMPLES: CommandRow["examples"] = [
+  ["add acme/skills", "install skills from a GitHub repository"],
+  ["install", "get the same bytes as your teammates"],
+  ["list", "see what is installed, edited or missing"],
+];
+
+export function buildProgram(out: Output): Command {
+  const program = new Command("kitbag")
+    .description("Install skills for coding agents: locked, all-or-nothing, for every client.")
+    .version(VERSION, "-V, --version", "print the version")
+    .helpOption("-h, --help", "show help")
+    .helpCommand("help [command]", "Show a command's flags and examples")
+    .enablePositionalOptions()
+    .exitOverride()
+    .configureOutput({ outputError() {} })
+    .configureHelp({
+      subcommandTerm: (command) => [command.name(), ...command.aliases().slice(0, 1)].join(", "),
+    })
+    .addHelpText("after", formatExamples(EXAMPLES));
+  for (const flag of COMMON_FLAGS) program.option(...FLAGS[flag]);
+
+  for (const row of COMMANDS) {
+    const command = program
+      .command(row.name)
+      .aliases(row.aliases ?? [])
+      .description(row.summary);
+    if (row.argument) {
+      const argument = new Argument(...row.argument);
+      command.addArgument(row.choices ? argument.choices(row.choices) : argument);
+    }
+    for (const flag of [...row.flags, ...COMMON_FLAGS]) {
+      const [name, meaning] = typeof flag === "string" ? [flag] : flag;
+      command.option(FLAGS[name][0], meaning ?? FLAGS[name][1]);
+    }
+    command
+      .addHelpText("after", `${row.more ? `\n${row.more}\n` : ""}${formatExamples(row.examples)}`)
+      .action(async () => (await row.load()).run(command.args, command.optsWithGlobals<Flags>(), out));
+  }
+
+  program
+    .command("__complete", { hidden: true })
+    .argument("[word...]")
+    .action(async (words: string[]) => (await import("./complete.ts")).complete(words, out));
+  return program;
+}
+
+function formatExamples(examples: CommandRow["examples"]): string {
+  return `\nExamples:\n${examples.map(([args, purpose]) => `  # ${purpose}\n  kitbag ${args}`).join("\n")}`;
+}

@@ -1,0 +1,45 @@
+/** Runs one command line. This is the only place that turns a failure into words and an exit code. */
+import { CommanderError } from "commander";
+import { isError, KitbagError, messageOf } from "../core/errors.ts";
+import { ioError } from "../host/files.ts";
+import { tidyOnExit } from "../host/lifetime.ts";
+import { Output } from "./output.ts";
+import { buildProgram } from "./program.ts";
+
+export async function run(args: readonly string[]): Promise<void> {
+  tidyOnExit();
+  const out = new Output(args.includes("--json"));
+  const program = buildProgram(out);
+  try {
+    await program.parseAsync(args.length > 0 ? args : ["--help"], { from: "user" });
+    await out.flushed();
+    process.exit(out.failed ? 1 : 0);
+  } catch (thrown) {
+    const isHelp = thrown instanceof CommanderError && thrown.exitCode === 0;
+    const command = program.commands.find((one) =>
+      args.some((arg) => arg === one.name() || one.aliases().includes(arg)),
+    );
+    const error = explain(thrown, command?.name());
+    if (!isHelp)
+      out.fail(error, error.code === "INTERNAL" && thrown instanceof Error ? thrown.stack : undefined);
+    await out.flushed();
+    // Exiting outright also ends any fetch that was started ahead of need.
+    process.exit(isHelp ? 0 : error.code === "USAGE" ? 2 : 1);
+  }
+}
+
+function explain(thrown: unknown, command: string | undefined): KitbagError {
+  if (thrown instanceof CommanderError) {
+    const message = thrown.message
+      .replace(/^error: /, "")
+      .replace(/\n\(Did you mean (.*)\?\)/, "; did you mean $1?");
+    const hint = command && `run \`kitbag ${command} --help\` for its flags and examples`;
+    return new KitbagError(
+      "USAGE",
+      thrown.code === "commander.help" ? "no known command was given" : message,
+      hint,
+    );
+  }
+  const error = ioError(thrown);
+  return isError(error) ? error : new KitbagError("INTERNAL", messageOf(error));
+}

@@ -1,0 +1,73 @@
+/**
+ * Every way that kitbag can fail, with the next step that usually helps. Programs match the code,
+ * so a code is never renamed; a throw site passes its own hint when it knows a better one.
+ */
+export const ERRORS = {
+  USAGE: "run `kitbag --help` for the commands and their flags",
+  CANCELLED: "nothing was changed",
+  INTERNAL: "this is a bug in kitbag; please report it with the command and the trace",
+
+  SOURCE_INVALID: "a source is ./folder, owner/repo, a git URL, an archive or a site's URL",
+  SOURCE_NOT_FOUND: "check the spelling of the source",
+  SOURCE_UNREACHABLE: "check the address and your connection, or pass `--offline` to use the cache",
+  NO_REGISTRY: "this kitbag installs from ./folder, owner/repo, a git URL, an archive or a site's URL",
+  AUTH_FAILED: "check that `git ls-remote` works on that address; kitbag uses git's own credentials",
+  REF_NOT_FOUND: "`git ls-remote` on that address lists its branches and tags",
+  GIT_MISSING: "install git and put it on PATH",
+  RATE_LIMITED: "try again later",
+  NOT_CACHED: "run the command once without `--offline`",
+  ARCHIVE_INVALID: "download or build the archive again; kitbag reads .zip, .tar and .tar.gz",
+  INDEX_INVALID: "tell the site's owner, or add the skill's repository or archive instead",
+  DIGEST_MISMATCH: "if you trust the new contents, `kitbag add` the package again to lock them",
+
+  NO_PACKAGES: "a skill is a folder with a SKILL.md file in it",
+  PACKAGE_NOT_FOUND: "`kitbag add <source> --list` shows what a source holds",
+  PACKAGE_AMBIGUOUS: "choose one by its path with `-s <path>`",
+  PACKAGE_INVALID: "mend the file, or tell its author",
+  UNSAFE_PATH: "the source has to drop or rename it; tell its author",
+  LIMIT_EXCEEDED: "move the large files out of the package",
+  SELECTION_REQUIRED: "choose with `-s <name>`, or take every one with `--all`",
+  CLIENT_REQUIRED: "name one with `-a`, as in `-a claude-code`; `kitbag clients --all` lists them",
+  CLIENT_UNKNOWN: "`kitbag clients --all` lists the clients",
+  CLIENT_UNSUPPORTED: "leave that client out, or install into a project",
+
+  NO_PROJECT: "`kitbag add <source>` starts one; pass `-g` for your personal packages",
+  NOT_INSTALLED: "`kitbag list` shows what kitbag installed; it leaves everything else alone",
+  NAME_CONFLICT: "keep both with `--as <other-name>`, or switch sources with `--force`",
+  LOCAL_EDITS: "copy your edits elsewhere, or pass `--force` to move them to a backup",
+  NOT_OWNED: "move it away, install beside it with `--as <name>`, or pass `--force` to move it to a backup",
+  TARGET_INVALID: "choose another name, category or client",
+  MANIFEST_INVALID: "mend kitbag.toml and run the command again",
+  LOCK_INVALID: "restore it from git, or delete it and run `kitbag install` to lock afresh",
+  LOCK_OUTDATED: "run `kitbag install` without `--frozen` and commit kitbag.lock",
+  STATE_INVALID: "delete it and run `kitbag install`, which adopts every folder that matches the lock",
+  FORMAT_TOO_NEW: "upgrade kitbag; the file was left untouched",
+  CHANGED_MEANWHILE: "nothing was changed; run the command again",
+  IO_FAILED: "check the path and its permissions, then run the command again",
+} as const;
+
+export type ErrorCode = keyof typeof ERRORS;
+
+export class KitbagError extends Error {
+  constructor(
+    readonly code: ErrorCode,
+    message: string,
+    readonly hint: string = ERRORS[code],
+  ) {
+    super(message);
+  }
+}
+
+export const isError = (error: unknown, ...codes: ErrorCode[]): error is KitbagError =>
+  error instanceof KitbagError && (codes.length === 0 || codes.includes(error.code));
+
+export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
+
+/** Refuses a stored format that a later kitbag wrote, before anything else in it is judged. */
+export function refuseNewer(file: string, version: unknown, known: number): void {
+  if (typeof version !== "number" || version <= known) return;
+  throw new KitbagError(
+    "FORMAT_TOO_NEW",
+    `${file} has format version ${version}, which is newer than the version ${known} that this kitbag reads`,
+  );
+}

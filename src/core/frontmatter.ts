@@ -1,0 +1,160 @@
+/**
+ * Reads the YAML block at the top of an entry file as its author meant it.
+ *
+ * Every scalar stays a string, so `007` is not 7. Most blocks are a few plain lines, which are read
+ * without loading the YAML parser. A block that YAML rejects is read line by line, as the more
+ * forgiving clients do, and the fault is reported beside the fields.
+ */
+import { messageOf } from "./errors.ts";
+import { readLooseLines, readPlainLines } from "./frontmatter-lines.ts";
+import { LIMITS } from "./limits.ts";
+import { decodeText, encodeLike, hasUtf8Mark, utf16Order } from "./text.ts";
+import { type Fields, isFields } from "./values.ts";
+
+export interface Fault {
+  readonly type: "absent" | "unclosed" | "too-large" | "not-text" | "colon" | "duplicate-key" | "yaml";
+  readonly line: number;
+  readonly detail: string;
+}
+
+export interface Frontmatter {
+  readonly fields: Fields;
+  /** The line of each top-level key. */
+  readonly lines: ReadonlyMap<string, number>;
+  readonly encoding: "utf-8" | "utf-8-bom" | "utf-16";
+  /** Whether blank lines or comments stand before the opening `---`. */
+  readonly late: boolean;
+  /** The body's first line of text, where the fields give no description. */
+  readonly firstLine?: string;
+  readonly fault?: Fault;
+}
+
+type Parsed = Pick<Frontmatter, "fields" | "fault">;
+
+const OPENING = /^((?:\s|<!--(?:(?!-->)[\s\S])*-->)*)---[ \t]*(?:\r\n|\r|\n)/;
+const CLOSING = /^---[ \t]*$/m;
+const NEWLINE = /\r\n|\r|\n/;
+
+export async function readFrontmatter(bytes: Buffer): Promise<Frontmatter> {
+  const encoding = utf16Order(bytes) ? "utf-16" : hasUtf8Mark(bytes) ? "utf-8-bom" : "utf-8";
+  // Decoding a short head first keeps a long body out of memory.
+  let text = decodeText(bytes.subarray(0, 2048));
+  let block = findBlock(text);
+  if (bytes.length > 2048 && (block?.end === undefined || block.end > text.length - 200)) {
+    text = decodeText(bytes.subarray(0, 2 * LIMITS.frontmatterBytes + 2048));
+    block = findBlock(text);
+  }
+  const failed = (type: Fault["type"], detail: string, line = 1): Frontmatter => ({
+    fields: {},
+    lines: new Map(),
+    encoding,
+    late: false,
+    fault: { type, line, detail },
+  });
+  if (!block) {
+    if (text.includes("\0")) return failed("not-text", "the file is not text");
+    return { ...failed("absent", "there is no frontmatter"), firstLine: firstLineOf(text) };
+  }
+
+  const firstRow = text.slice(0, block.start).split(NEWLINE).length;
+  const source = text.slice(block.start, block.end);
+  if (Buffer.byteLength(source) > LIMITS.frontmatterBytes) {
+    const closed = block.end !== undefined;
+    return failed(
+      "too-large",
+      `the frontmatter ${closed ? "is over" : "does not close within"} the limit of 64 KB`,
+    );
+  }
+  if (block.end === undefined)
+    return failed("unclosed", "the frontmatter has no closing `---`", firstRow - 1);
+
+  const rows = source.split(NEWLINE);
+  const lines = new Map<string, number>();
+  for (const [index, row] of rows.entries()) {
+    const key = /^["']?([\w-]+)["']?\s*:/.exec(row)?.[1];
+    if (key) lines.set(key, firstRow + index);
+  }
+  const plain = readPlainLines(rows);
+  const { fields, fault }: Parsed = plain ? { fields: plain } : await parseYaml(rows, firstRow);
+  const firstLine = firstLineOf(text.slice(block.end + 3));
+  return { fields, lines, encoding, late: block.late, firstLine, fault };
+}
+
+/** The file with its `name` replaced or added. Every other byte stays. */
+export function withName(bytes: Buffer, name: string): Buffer {
+  const wide = utf16Order(bytes) !== undefined;
+  // Latin-1 maps bytes to characters one to one, so bytes that are not UTF-8 survive.
+  const mark = hasUtf8Mark(bytes) ? 3 : 0;
+  const text = wide ? decodeText(bytes) : bytes.toString("latin1", mark);
+  const block = findBlock(text);
+  if (block?.end === undefined) return bytes;
+
+  const isPlain = /^[a-z][a-z0-9-]*$/i.test(name) && !/^(true|false|null|yes|no|on|off)$/i.test(name);
+  const value = isPlain ? name : JSON.stringify(name);
+  const line = `name: ${wide ? value : Buffer.from(value).toString("latin1")}`;
+  const source = text.slice(block.start, block.end);
+  const indent = /^( *)[^\s#]/m.exec(source)?.[1] ?? "";
+  const existing = new RegExp(
+    `^${indent}["']?name["']?[ \\t]*:.*(?:\\r?\\n${indent}[ \\t]+[^\\s#].*)*`,
+    "gm",
+  );
+  const renamed = existing.test(source)
+    ? source.replace(existing, () => indent + line)
+    : `${indent}${line}${NEWLINE.exec(text)?.[0]}${source}`;
+  const result = text.slice(0, block.start) + renamed + text.slice(block.end);
+  if (wide) return encodeLike(bytes, result);
+  return Buffer.concat([bytes.subarray(0, mark), Buffer.from(result, "latin1")]);
+}
+
+function findBlock(text: string): { start: number; end?: number; late: boolean } | undefined {
+  const opening = OPENING.exec(text);
+  if (!opening) return undefined;
+  const start = opening[0].length;
+  const closing = CLOSING.exec(text.slice(start));
+  return { start, end: closing ? start + closing.index : undefined, late: opening[1] !== "" };
+}
+
+const firstLineOf = (body: string): string | undefined => /[^\s#].{0,199}/u.exec(body)?.[0].trim();
+
+async function parseYaml(rows: readonly string[], firstRow: number): Promise<Parsed> {
+  const source = rows.join("\n");
+  const tooLarge = (detail: string): Parsed => ({
+    fields: {},
+    fault: { type: "too-large", line: firstRow, detail },
+  });
+  const tooDeep = `the frontmatter nests deeper than the limit of ${LIMITS.frontmatterDepth} levels`;
+  const { parseDocument } = await import("./yaml.ts");
+  const document = parseDocument(source, { schema: "failsafe", prettyErrors: false, logLevel: "error" });
+  if (document.errors.some(({ code }) => code === "RESOURCE_EXHAUSTION")) return tooLarge(tooDeep);
+
+  const invalid = (type: Fault["type"], detail: string, row = 0): Parsed => ({
+    fields: readLooseLines(rows),
+    fault: { type, line: firstRow + row, detail },
+  });
+  const error = document.errors[0];
+  if (error) {
+    const row = Math.min(source.slice(0, error.pos[0]).split("\n").length, rows.length - 1) - 1;
+    if (error.code === "DUPLICATE_KEY") return invalid("duplicate-key", "a key appears twice", row);
+    return /^[\w-]+: +[^"'[{|>].*:( |$)/.test(rows[row] ?? "")
+      ? invalid("colon", 'a value with ": " in it needs quotes', row)
+      : invalid(
+          "yaml",
+          error.message.replace(/^\w/, (first) => first.toLowerCase()),
+          row,
+        );
+  }
+  let value: unknown;
+  try {
+    value = document.toJS({ maxAliasCount: LIMITS.frontmatterAliases }) ?? {};
+  } catch (cause) {
+    if (/alias count/i.test(messageOf(cause))) return tooLarge("the frontmatter expands too many aliases");
+    return invalid("yaml", messageOf(cause));
+  }
+  if (nestsBeyond(value, LIMITS.frontmatterDepth)) return tooLarge(tooDeep);
+  return isFields(value) ? { fields: value } : invalid("yaml", "expected `key: value` lines");
+}
+
+const nestsBeyond = (value: unknown, levels: number): boolean =>
+  typeof value === "object" &&
+  value !== null &&
+  (levels === 0 || Object.values(value).some((inner) => nestsBeyond(inner, levels - 1)));

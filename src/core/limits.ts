@@ -1,0 +1,13 @@
+const MB = 1024 * 1024;
+
+export const LIMITS = {
+  packageFiles: 10_000,
+  /** Also bounds a download and a whole unpacked archive, since both are held in memory. */
+  packageBytes: 500 * MB,
+  archiveEntries: 100_000,
+  indexBytes: 16 * MB,
+  frontmatterBytes: 64 * 1024,
+  frontmatterDepth: 32,
+  frontmatterAliases: 100,
+  folderDepth: 64,
+} as const;

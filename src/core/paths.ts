@@ -1,0 +1,66 @@
+/**
+ * Rules for names and paths, the same on every platform. A path inside a source or a package is
+ * relative, joined with "/", and "" for the top.
+ */
+import nodePath from "node:path";
+
+/** Node's path functions for one platform. Taking them as a value lets Linux test the Windows rules. */
+export type PathRules = typeof nodePath.posix;
+
+const WINDOWS_FORBIDDEN = /[<>:"/\\|?*\p{Cc}]|[. ]$/gu;
+const WINDOWS_DEVICE = /^(con|prn|aux|nul|com[1-9]|lpt[1-9])(?=\.|$)/i;
+const LITTER =
+  /(?:^|\/)(?:(?:\.DS_Store|[Tt]humbs\.db|ehthumbs\.db|[Dd]esktop\.ini|Icon\r|\._[^/]*|[^/]*\.py[co]|[^/]*:Zone\.Identifier)$|(?:__pycache__|__MACOSX|\.pytest_cache|\.mypy_cache|\.ruff_cache)(?:\/|$))/;
+
+/** What an operating system or an interpreter leaves behind. It is nobody's edit. */
+export const isLitter = (path: string): boolean => LITTER.test(path);
+
+export const isGitFolder = (name: string): boolean => /^(\.git[. ]*|git~1)$/i.test(name);
+
+/** The folder for a package's name: what Windows forbids becomes "-". */
+export const folderName = (name: string): string =>
+  name.trim().normalize("NFC").replace(WINDOWS_FORBIDDEN, "-").replace(WINDOWS_DEVICE, "$1-");
+
+/** Whether `name` can be a package's folder, as it stands, on every platform. */
+export const isFolderName = (name: string): boolean =>
+  name !== "" && name === folderName(name) && !isGitFolder(name) && Buffer.byteLength(name) <= 255;
+
+export const windowsCanHold = (path: string): boolean =>
+  path.split("/").every((part) => part.search(WINDOWS_FORBIDDEN) < 0 && !WINDOWS_DEVICE.test(part));
+
+/** Two names with the same key are one name on the usual macOS or Windows disk. */
+export const diskKey = (name: string): string => name.normalize("NFC").toUpperCase().toLowerCase();
+
+export const joinPath = (...parts: (string | undefined)[]): string => parts.filter(Boolean).join("/");
+export const parentOf = (path: string): string => path.slice(0, Math.max(0, path.lastIndexOf("/")));
+export const baseOf = (path: string): string => path.slice(path.lastIndexOf("/") + 1);
+
+/** A typed or archived path in its plain form, or undefined where it is absolute or climbs out. */
+export function innerPath(typed: string): string | undefined {
+  if (/^([\\/]|[a-z]:)/i.test(typed)) return undefined;
+  const parts = typed.split(/[\\/]/).filter((part) => part !== "" && part !== ".");
+  return parts.includes("..") ? undefined : parts.join("/");
+}
+
+/** Whether the absolute path `child` is `parent` or lies below it. */
+export function isWithin(parent: string, child: string, rules: PathRules = nodePath): boolean {
+  const way = rules.relative(parent, child);
+  return way !== ".." && !way.startsWith(`..${rules.sep}`) && !rules.isAbsolute(way);
+}
+
+/** The way from `base` to `target` with "/", or all of `target` where it is on another drive. */
+export const slashRelative = (base: string, target: string, rules: PathRules = nodePath): string =>
+  rules.relative(base, target).split(rules.sep).join("/");
+
+/** A local source as the manifest records it: relative, with "/", and never mistaken for `owner/repo`. */
+export function recordedPath(base: string, target: string, rules: PathRules = nodePath): string {
+  const way = slashRelative(base, target, rules);
+  if (way === "") return ".";
+  return way === ".." || way.startsWith("../") || rules.isAbsolute(way) ? way : `./${way}`;
+}
+
+/** The absolute path for a typed or recorded one. "~" is `home`, and a relative path may use "\". */
+export function absolutePath(typed: string, base: string, home: string, rules: PathRules = nodePath): string {
+  const path = /^(\.\.?|~)\\/.test(typed) ? typed.replaceAll("\\", "/") : typed;
+  return /^~(\/|$)/.test(path) ? rules.resolve(home, `.${path.slice(1)}`) : rules.resolve(base, path);
+}

@@ -1,0 +1,176 @@
+/** Reads the ways that people spell a source. It touches neither disk nor network. */
+import { type Credentials, decodePart, takeCredentials } from "./credentials.ts";
+import { KitbagError } from "./errors.ts";
+import { innerPath, joinPath } from "./paths.ts";
+
+export const SOURCE_TYPES = ["folder", "git", "archive", "site"] as const;
+export type SourceType = (typeof SOURCE_TYPES)[number];
+
+/** One way to understand the part of a spelling that follows the repository. */
+export interface Reading {
+  readonly ref?: string;
+  /** Where in the source to look. */
+  readonly path?: string;
+  /** The package named after "@". */
+  readonly pick?: string;
+}
+
+export interface SourceSpec {
+  /** "url" is a web address that may be a repository, a site or a download; only asking tells. */
+  readonly type: SourceType | "url";
+  /** A path as typed, or a remote in the form that the manifest records: no ref, no secrets. */
+  readonly location: string;
+  readonly local: boolean;
+  /**
+   * A branch may have "/" in its name and a tag "@", so a spelling can have several readings.
+   * The first whose ref the remote knows is the right one.
+   */
+  readonly readings: readonly [Reading, ...Reading[]];
+  readonly credentials?: Credentials;
+}
+
+const LOCAL = /^(\.\.?([\\/]|$)|~([\\/]|$)|[\\/]|[a-z]:[\\/]|\.[\w-]+[\\/])/i;
+const ARCHIVE = /\.(zip|skill|tgz|tar|tar\.gz)$/i;
+const SCP = /^((?:[\w][\w.+-]*@\w[\w.-]*|\w[\w-]*(?:\.[\w-]+)+)):([^\s:-].*)$/;
+const SHORTHAND = /^([a-z0-9][\w-]*)\/([\w.-]+?)(?:\.git)?(\/.*)?$/i;
+const WELL_KNOWN = /\/\.well-known\/(agent-)?skills(\/(index\.json)?)?$/;
+const GIT_SCHEMES = ["ssh:", "git:", "file:"];
+const FORGES = ["github.com", "gitlab.com", "bitbucket.org", "codeberg.org"];
+
+/** Pages that show a folder or file: the repository, then a ref and a path run together. */
+const BROWSE_PAGES = [
+  /^(.+?)\/-\/(?:tree|blob)\/(.+)$/,
+  /^(\/[^/]+\/[^/]+)\/(?:tree|blob|commit)\/(.+)$/,
+  /^(\/[^/]+\/[^/]+)\/src\/(?:branch|tag|commit)\/(.+)$/,
+];
+
+export function parseSource(typed: string): SourceSpec {
+  const text = typed.trim();
+  if (/\p{Cc}/u.test(text) || text === "" || text.startsWith("-")) throw invalid(typed, "is not a source");
+  const isUrl = /^[a-z][a-z0-9+.-]+:\/\//i.test(text);
+  if (LOCAL.test(text) || (!isUrl && ARCHIVE.test(text) && !/[:#]/.test(text))) {
+    return { type: ARCHIVE.test(text) ? "archive" : "folder", location: text, local: true, readings: [{}] };
+  }
+  const hash = text.indexOf("#");
+  const [address, fragment] = hash < 0 ? [text] : [text.slice(0, hash), decodePart(text.slice(hash + 1))];
+  if (isUrl) return parseUrl(address, fragment);
+
+  const [, forge, rest = address] = /^(github|gitlab):(.+)$/.exec(address) ?? [];
+  if (forge === "gitlab") return parseUrl(`https://gitlab.com/${rest}`, fragment);
+  if (FORGES.some((host) => rest.startsWith(`${host}/`))) return parseUrl(`https://${rest}`, fragment);
+  if (!forge && SCP.test(address)) return git(address.replace(/\/+$/, ""), withRef({}, fragment));
+
+  const [, place = rest, pick] = /^(.*[^/])@([^/]+)$/.exec(rest) ?? [];
+  const [, owner, repository, path] = SHORTHAND.exec(place) ?? [];
+  if (owner && !/^\.+$/.test(repository ?? "")) {
+    return git(`${owner}/${repository}`, withRef({ path: subPath(path), pick }, fragment));
+  }
+  if (/^([a-z]+:)?[^\s/\\:]+$/.test(text)) {
+    throw new KitbagError("NO_REGISTRY", `"${text}" reads as a registry package, and there is no registry`);
+  }
+  throw invalid(text, "is not a source");
+}
+
+/** The address that git fetches for a recorded location. */
+export const gitUrl = (location: string): string =>
+  location.includes(":") ? location : `https://github.com/${location}`;
+
+/** Equal for two spellings of one remote, such as its https and ssh addresses. */
+export const remoteKey = (location: string): string =>
+  gitUrl(location)
+    .replace(SCP, "$1/$2")
+    .replace(/^([a-z]+:\/\/)?([^/@]*@)?/, "")
+    .replace(/(\/?\.git)?\/*$/, "");
+
+export const isCommitId = (ref: string): boolean => /^([0-9a-f]{40}|[0-9a-f]{64})$/.test(ref);
+export const mayBeCommit = (ref: string): boolean => /^[0-9a-f]{4,64}$/i.test(ref);
+
+/** Git's own rules for a ref name, which also keep it from acting as a flag or a refspec. */
+export const isRefName = (ref: string): boolean =>
+  ref !== "" && !/^[-+/]|[\s~^:?*[\\\p{Cc}]|\.\.|@\{|\/$/u.test(ref);
+
+function parseUrl(address: string, fragment: string | undefined): SourceSpec {
+  const text = address.replace(/^git\+/i, "");
+  if (!URL.canParse(text)) throw invalid(address.replace(/\/\/.*@/, "//***@"), "is not a valid URL");
+  const url = new URL(text);
+  const credentials = takeCredentials(url);
+  const path = url.pathname.replace(/\/+$/, "");
+  if (url.protocol === "file:" && ARCHIVE.test(path)) {
+    return parseSource(decodePart(path).replace(/^\/(?=[a-z]:)/i, ""));
+  }
+  if (GIT_SCHEMES.includes(url.protocol)) {
+    if (url.hostname.startsWith("-") || url.username.startsWith("-"))
+      throw invalid(url.href, "has no valid host");
+    return git(url.href.replace(/\/+$/, ""), withRef({}, fragment));
+  }
+  if (!/^https?:$/.test(url.protocol))
+    throw invalid(url.href, `uses ${url.protocol}//, which kitbag does not fetch`);
+
+  const onGitHub = /^(www\.)?github\.com$/.test(url.host) && url.protocol === "https:";
+  const repository = (repoPath: string, readings: readonly Reading[]): SourceSpec => {
+    const location = onGitHub ? repoPath.slice(1).replace(/\.git$/, "") : url.origin + repoPath;
+    return { ...git(location, readings), credentials };
+  };
+  const web = (type: SourceSpec["type"], location: string): SourceSpec => ({
+    type,
+    location,
+    local: false,
+    readings: [{}],
+    credentials,
+  });
+
+  if (WELL_KNOWN.test(path)) return web("site", url.origin + path.replace(WELL_KNOWN, ""));
+  const [, repoPath, tail] = BROWSE_PAGES.map((page) => page.exec(path)).find(Boolean) ?? [];
+  // On a browsed page the fragment is an anchor such as "#L10", never a ref.
+  if (repoPath && tail) return repository(repoPath, splitRefAndPath(decodePart(tail)));
+  if (ARCHIVE.test(path) || path.endsWith("/SKILL.md")) return web("archive", url.href);
+  if (path.includes("/_git/")) {
+    const ref = url.searchParams.get("version")?.replace(/^G[BTC]/, "") ?? fragment;
+    return repository(path, withRef({ path: subPath(url.searchParams.get("path") ?? "") }, ref));
+  }
+  if (onGitHub) {
+    const [, repo, rest] = /^(\/[^/]+\/[^/]+)(.*)$/.exec(path) ?? [];
+    if (!repo) throw invalid(url.href, "names no repository");
+    const ref = fragment === "readme" || url.searchParams.has("tab") ? undefined : fragment;
+    return repository(repo, withRef({ path: subPath(decodePart(rest ?? "")) }, ref));
+  }
+  if (fragment || path.endsWith(".git") || text !== address || FORGES.includes(url.host)) {
+    return repository(path, withRef({}, fragment));
+  }
+  return web("url", url.origin + path + url.search);
+}
+
+function git(location: string, readings: readonly Reading[]): SourceSpec {
+  const [first, ...others] = readings.filter(({ ref }) => ref === undefined || isRefName(ref));
+  if (!first) throw invalid(readings[0]?.ref ?? "", "is not a branch, tag or commit");
+  return { type: "git", location, local: false, readings: [first, ...others] };
+}
+
+function withRef(reading: Reading, fragment: string | undefined): Reading[] {
+  if (!fragment) return [reading];
+  const [, ref, pick] = (!reading.pick && /^(.+)@([^/]+)$/.exec(fragment)) || [];
+  return [{ ...reading, ref: fragment }, ...(ref ? [{ ...reading, ref, pick }] : [])];
+}
+
+/** Every split, the longest ref first. */
+function splitRefAndPath(tail: string): Reading[] {
+  const parts = (subPath(tail) ?? "").replace(/^refs\/(heads|tags)\//, "").split("/");
+  return parts.map((_, index) => ({
+    ref: parts.slice(0, parts.length - index).join("/"),
+    path: joinPath(...parts.slice(parts.length - index)) || undefined,
+  }));
+}
+
+function subPath(typed: string | undefined): string | undefined {
+  const path = innerPath(typed?.replace(/^\/+/, "") ?? "");
+  if (path === undefined)
+    throw new KitbagError(
+      "UNSAFE_PATH",
+      `the path "${typed}" leads outside the source`,
+      'spell it without ".."',
+    );
+  return path || undefined;
+}
+
+const invalid = (text: string, why: string): KitbagError =>
+  new KitbagError("SOURCE_INVALID", `${JSON.stringify(text)} ${why}`);

@@ -1,0 +1,107 @@
+/** Checks the fields of one table in the manifest or the lock, and blames the right line. */
+import { type ErrorCode, isError, KitbagError } from "./errors.ts";
+import { KIND_NAMES, KINDS, type Named } from "./kinds.ts";
+import { diskKey, innerPath, isFolderName } from "./paths.ts";
+import { didYouMean } from "./text.ts";
+import { tomlKey } from "./toml.ts";
+import { lineOfKey } from "./toml-edit.ts";
+import { type Fields, isFields, isStrings } from "./values.ts";
+
+export interface TomlFile {
+  readonly name: string;
+  readonly text: string;
+  readonly code: ErrorCode;
+}
+
+export class TableReader {
+  constructor(
+    private readonly file: TomlFile,
+    private readonly key: readonly string[],
+    private readonly fields: Fields,
+  ) {}
+
+  /** `file:line` for a field, or for the table itself. */
+  place(field?: string): string {
+    return `${this.file.name}:${lineOfKey(this.file.text, field ? [...this.key, field] : this.key)}`;
+  }
+
+  error(field: string | undefined, problem: string, hint?: string): KitbagError {
+    const key = [...this.key, ...(field ? [field] : [])].map(tomlKey).join(".");
+    return new KitbagError(this.file.code, `${this.place(field)}: ${key} ${problem}`, hint);
+  }
+
+  unknownKeys(known: readonly string[]): string[] {
+    return Object.keys(this.fields).filter((field) => !known.includes(field));
+  }
+
+  allowOnly(known: readonly string[]): void {
+    const [field] = this.unknownKeys(known);
+    if (field !== undefined) throw this.error(field, `is not a known key${didYouMean(field, known)}`);
+  }
+
+  text(
+    field: string,
+    expected = "a string",
+    accepts: (value: string) => boolean = () => true,
+  ): string | undefined {
+    const value = this.fields[field];
+    if (value === undefined || (typeof value === "string" && accepts(value))) return value;
+    throw this.error(field, `must be ${expected}`);
+  }
+
+  required<T>(field: string, value: T | undefined): T {
+    if (value === undefined) throw this.error(undefined, `has no ${field}`);
+    return value;
+  }
+
+  /** True or undefined, so that a flag that is off is never written. */
+  flag(field: string): true | undefined {
+    const value = this.fields[field];
+    if (value === undefined || typeof value === "boolean") return value || undefined;
+    throw this.error(field, "must be true or false");
+  }
+
+  list(field: string): string[] | undefined {
+    const value = this.fields[field];
+    if (value === undefined || isStrings(value)) return value;
+    throw this.error(field, 'must be a list of strings, such as ["a", "b"]');
+  }
+
+  path(field: string): string | undefined {
+    const typed = this.text(
+      field,
+      "a relative path inside the source",
+      (value) => innerPath(value) !== undefined,
+    );
+    return typed === undefined ? undefined : innerPath(typed);
+  }
+
+  /** Runs `read`, and moves any complaint of its own to this field's line. */
+  within<T>(field: string, read: () => T): T {
+    try {
+      return read();
+    } catch (error) {
+      if (!isError(error) || error.code === this.file.code) throw error;
+      throw this.error(field, `is wrong: ${error.message}`, error.hint);
+    }
+  }
+
+  /** Each package in the kinds' tables. `notATable` words the complaint about any other value. */
+  *packages(notATable: (name: string) => string): Generator<[Named, TableReader]> {
+    for (const kind of KIND_NAMES) {
+      const { table } = KINDS[kind];
+      const entries = this.fields[table] ?? {};
+      if (!isFields(entries)) throw this.error(table, "must be a table");
+      const parent = new TableReader(this.file, [table], entries);
+      const seen = new Map<string, string>();
+      for (const [name, fields] of Object.entries(entries)) {
+        const twin = seen.get(diskKey(name));
+        if (!isFolderName(name)) throw parent.error(name, "cannot be a folder's name");
+        if (twin) throw parent.error(name, `collides with "${twin}" on a case-insensitive disk`);
+        if (!isFields(fields)) throw parent.error(name, notATable(name));
+        seen.set(diskKey(name), name);
+        yield [{ kind, name }, new TableReader(this.file, [table, name], fields)];
+      }
+    }
+  }
+}

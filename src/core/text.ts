@@ -1,0 +1,88 @@
+/** Small helpers for the words in messages. */
+
+export const count = (n: number, noun: string): string =>
+  `${String(n).replace(/\B(?=(\d{3})+$)/g, ",")} ${noun}${n === 1 ? "" : "s"}`;
+
+export const oneLine = (text: string): string => text.replace(/\s+/g, " ").trim();
+
+export function formatBytes(bytes: number): string {
+  if (bytes < 1024) return `${bytes} B`;
+  const [size, unit] = bytes < 1024 ** 2 ? [bytes / 1024, "KB"] : [bytes / 1024 ** 2, "MB"];
+  return `${Number(size.toFixed(1))} ${unit}`;
+}
+
+/** The first few items, then how many more there are. */
+export function listSome(items: readonly string[], most = 8, separator = ", "): string {
+  const shown = items.slice(0, most).join(separator);
+  return items.length > most ? `${shown}${separator}and ${items.length - most} more` : shown;
+}
+
+/** Details below a message's first line. */
+export const indented = (lines: readonly string[]): string => `\n  ${listSome(lines, 20, "\n  ")}`;
+
+/** Orders by code point, which is the order of UTF-8 bytes and owes nothing to the locale. */
+export function compareText(a: string, b: string): number {
+  const shared = Math.min(a.length, b.length);
+  for (let i = 0; i < shared; i++) {
+    if (a.charCodeAt(i) !== b.charCodeAt(i)) return (a.codePointAt(i) ?? 0) - (b.codePointAt(i) ?? 0);
+  }
+  return a.length - b.length;
+}
+
+/** The known word that `typed` is most likely a slip for. */
+export function closest(typed: string, known: Iterable<string>): string | undefined {
+  let best: string | undefined;
+  let bound = Math.min(3, Math.max(1, Math.floor(typed.length / 3))) + 1;
+  for (const word of known) {
+    if (Math.abs(word.length - typed.length) >= bound) continue;
+    const distance = editDistance(typed.toLowerCase(), word.toLowerCase());
+    if (distance < bound) [best, bound] = [word, distance];
+  }
+  return best;
+}
+
+/** A tail for a message that rejects `typed`; empty when nothing is close. */
+export function didYouMean(typed: string, known: Iterable<string>): string {
+  const word = closest(typed, known);
+  return word === undefined ? "" : `; did you mean "${word}"?`;
+}
+
+/** Insertions, deletions, replacements and swaps of neighbours each cost one. */
+function editDistance(a: string, b: string): number {
+  const rows = [Array.from({ length: b.length + 1 }, (_, j) => j)];
+  const at = (i: number, j: number): number => rows[i]?.[j] ?? Number.POSITIVE_INFINITY;
+  for (let i = 1; i <= a.length; i++) {
+    const row = [i];
+    rows.push(row);
+    for (let j = 1; j <= b.length; j++) {
+      const replace = at(i - 1, j - 1) + (a[i - 1] === b[j - 1] ? 0 : 1);
+      const swap = a[i - 1] === b[j - 2] && a[i - 2] === b[j - 1] ? at(i - 2, j - 2) + 1 : replace;
+      row.push(Math.min(at(i - 1, j) + 1, at(i, j - 1) + 1, replace, swap));
+    }
+  }
+  return at(a.length, b.length);
+}
+
+export const utf16Order = (bytes: Buffer): "le" | "be" | undefined => {
+  if (bytes[0] === 0xff && bytes[1] === 0xfe) return "le";
+  return bytes[0] === 0xfe && bytes[1] === 0xff ? "be" : undefined;
+};
+
+/** Text as editors save it: UTF-8, or UTF-16 with a byte order mark. The mark is dropped. */
+export function decodeText(bytes: Buffer): string {
+  const order = utf16Order(bytes);
+  if (!order) return bytes.toString("utf8").replace(/^\uFEFF/, "");
+  const units = Buffer.from(bytes.subarray(2, bytes.length - (bytes.length % 2)));
+  return (order === "be" ? units.swap16() : units).toString("utf16le");
+}
+
+/** Encodes `text` as `original` was encoded, byte order mark included. */
+export function encodeLike(original: Buffer | undefined, text: string): Buffer {
+  const order = original && utf16Order(original);
+  if (!order) return Buffer.from(original && hasUtf8Mark(original) ? `\uFEFF${text}` : text);
+  const units = Buffer.from(`\uFEFF${text}`, "utf16le");
+  return order === "be" ? units.swap16() : units;
+}
+
+export const hasUtf8Mark = (bytes: Buffer): boolean =>
+  bytes[0] === 0xef && bytes[1] === 0xbb && bytes[2] === 0xbf;

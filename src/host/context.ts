@@ -1,0 +1,37 @@
+/** What a command knows of the machine and the person, so that no lower layer reads `process` or prints. */
+
+export interface Task {
+  update(detail: string): void;
+  done(): void;
+}
+
+export interface Reporter {
+  warn(message: string): void;
+  note(message: string): void;
+  /** Something that may take a while. It is shown only in a terminal, and only if it does. */
+  task(label: string): Task;
+  /** Keeps progress off the screen while `work` may be asking the person something. */
+  paused<T>(work: () => Promise<T>): Promise<T>;
+}
+
+export interface Context {
+  readonly cwd: string;
+  /** Whether the user named `cwd` with `-C`. */
+  readonly cwdChosen: boolean;
+  readonly home: string;
+  readonly kitbagHome: string;
+  readonly env: Readonly<Record<string, string | undefined>>;
+  readonly offline: boolean;
+  /** Whether a person at a terminal can answer a question. */
+  readonly interactive: boolean;
+  readonly report: Reporter;
+}
+
+export async function withTask<T>(ctx: Context, label: string, work: (task: Task) => Promise<T>): Promise<T> {
+  const task = ctx.report.task(label);
+  try {
+    return await work(task);
+  } finally {
+    task.done();
+  }
+}

@@ -1,0 +1,163 @@
+/** Downloads over HTTP, with the usual proxy variables, bounded size, time-outs and retries. */
+import { type Agent, get as httpGet, type IncomingMessage } from "node:http";
+import { get as httpsGet } from "node:https";
+import { pipeline, type Readable } from "node:stream";
+import { createGunzip } from "node:zlib";
+import { getProxyForUrl } from "proxy-from-env";
+import type { Credentials } from "../core/credentials.ts";
+import { isError, KitbagError, messageOf } from "../core/errors.ts";
+import { formatBytes } from "../core/text.ts";
+import { errnoOf } from "./files.ts";
+import { sleep } from "./lifetime.ts";
+
+export interface Request {
+  readonly url: string;
+  readonly limit: number;
+  /** Sent to the origin of `url` alone, never to where a redirect leads. */
+  readonly credentials?: Credentials;
+  readonly onProgress?: (detail: string) => void;
+}
+
+export interface Download {
+  /** Where the body came from, after redirects. */
+  readonly url: string;
+  readonly body: Buffer;
+}
+
+const IDLE_MS = 30_000;
+const LONGEST_WAIT_S = 30;
+const TRIES = 3;
+const REDIRECTS = 10;
+
+/** A failure that may pass. `wait` is the server's own advice, in seconds. */
+class Transient {
+  constructor(
+    readonly error: KitbagError,
+    readonly wait?: number,
+  ) {}
+}
+
+export async function httpDownload(request: Request): Promise<Download> {
+  for (let tries = 1; ; tries++) {
+    const result = await follow(request);
+    if (!(result instanceof Transient)) return result;
+    if (tries === TRIES || (result.wait ?? 0) > LONGEST_WAIT_S) throw result.error;
+    await sleep(1000 * (result.wait ?? 0.2 * 2 ** tries));
+  }
+}
+
+async function follow(request: Request): Promise<Download | Transient> {
+  const { credentials } = request;
+  const first = new URL(request.url);
+  first.search = credentials?.query ?? first.search;
+  let url = first;
+  try {
+    for (let hops = 0; hops <= REDIRECTS; hops++) {
+      const response = await send(url, url.origin === first.origin ? credentials : undefined);
+      const { statusCode = 0, headers } = response;
+      if (statusCode === 200)
+        return { url: url.origin + url.pathname, body: await readBody(response, request) };
+      response.destroy();
+      if (statusCode < 300 || statusCode >= 400 || !headers.location) return refusal(request.url, response);
+      const next = new URL(headers.location, url);
+      if (next.protocol !== "https:" && next.protocol !== url.protocol) {
+        throw unreachable(request.url, `it redirects to ${next.protocol}//${next.host}, which is not secure`);
+      }
+      url = next;
+    }
+    throw unreachable(request.url, "it redirects in a loop");
+  } catch (cause) {
+    if (isError(cause)) throw cause;
+    const proxy = getProxyForUrl(url.href);
+    const reason = messageOf(cause instanceof AggregateError ? cause.errors[0] : cause);
+    const way = URL.canParse(proxy) ? ` (through the proxy ${new URL(proxy).host})` : "";
+    const error = unreachable(request.url, reason + way);
+    if (errnoOf(cause) === "ECONNRESET" || /^(aborted|socket hang up)/.test(reason))
+      return new Transient(error);
+    if (!/certificate/i.test(reason)) throw error;
+    throw new KitbagError(
+      error.code,
+      error.message,
+      "for a private CA, set NODE_EXTRA_CA_CERTS to its certificate",
+    );
+  }
+}
+
+async function send(url: URL, credentials: Credentials | undefined): Promise<IncomingMessage> {
+  const agent = await proxyAgent(url);
+  const signIn = credentials?.username || credentials?.password;
+  const auth = signIn ? `${credentials.username}:${credentials.password}` : undefined;
+  return new Promise((resolve, reject) => {
+    const get = url.protocol === "https:" ? httpsGet : httpGet;
+    const silence = new Error(`no answer for ${IDLE_MS / 1000} seconds`);
+    // The socket's own time-out does not cover the wait for a proxy's tunnel.
+    const timer = setTimeout(() => {
+      reject(silence);
+      outgoing.destroy();
+    }, IDLE_MS);
+    const outgoing = get(url, { agent, auth, headers: { "user-agent": "kitbag" } }, (response) => {
+      clearTimeout(timer);
+      response.setTimeout(IDLE_MS, () => response.destroy(silence));
+      resolve(response);
+    });
+    outgoing.on("error", (error) => {
+      clearTimeout(timer);
+      reject(error);
+    });
+  });
+}
+
+async function proxyAgent(url: URL): Promise<Agent | undefined> {
+  const proxy = getProxyForUrl(url.href);
+  if (!proxy) return undefined;
+  const { HttpProxyAgent, HttpsProxyAgent } = await import("./proxy-agents.ts");
+  return url.protocol === "https:" ? new HttpsProxyAgent(proxy) : new HttpProxyAgent(proxy);
+}
+
+async function readBody(response: IncomingMessage, { url, limit, onProgress }: Request): Promise<Buffer> {
+  const total = Number(response.headers["content-length"] ?? 0);
+  const tooLarge = (): KitbagError => {
+    response.destroy();
+    return new KitbagError("LIMIT_EXCEEDED", `${url} is over the limit of ${formatBytes(limit)}`);
+  };
+  if (total > limit) throw tooLarge();
+  // Some servers label a .tar.gz as gzip-encoded; decoding that would break its published digest.
+  const encoded = response.headers["content-encoding"] === "gzip" && !/\.t?gz$/.test(new URL(url).pathname);
+  const stream: Readable = encoded ? pipeline(response, createGunzip(), () => {}) : response;
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of stream as AsyncIterable<Buffer>) {
+    size += chunk.length;
+    if (size > limit) throw tooLarge();
+    chunks.push(chunk);
+    onProgress?.(total >= size ? `${formatBytes(size)} of ${formatBytes(total)}` : formatBytes(size));
+  }
+  return Buffer.concat(chunks);
+}
+
+function refusal(url: string, { statusCode = 0, statusMessage, headers }: IncomingMessage): Transient {
+  const answer = `${statusCode} ${statusMessage ?? ""}`.trim();
+  if (statusCode === 404 || statusCode === 410)
+    throw new KitbagError("SOURCE_NOT_FOUND", `${url} answered ${answer}`);
+  if (statusCode === 401 || statusCode === 403) {
+    const hint = "put the credentials in the URL (kitbag stores none), or download the file and add that";
+    throw new KitbagError(
+      "AUTH_FAILED",
+      `sign-in to ${new URL(url).host} failed: ${url} answered ${answer}`,
+      hint,
+    );
+  }
+  const advice = headers["retry-after"] ?? "";
+  const seconds = /^\d+$/.test(advice) ? Number(advice) : Math.ceil((Date.parse(advice) - Date.now()) / 1000);
+  const wait = Number.isNaN(seconds) ? undefined : Math.max(0, seconds);
+  if (statusCode === 429) {
+    const hint = wait ? `try again in ${wait} seconds` : undefined;
+    return new Transient(new KitbagError("RATE_LIMITED", `${url} answered ${answer}`, hint), wait);
+  }
+  const error = unreachable(url, `it answered ${answer}`);
+  if (statusCode < 500) throw error;
+  return new Transient(error, wait);
+}
+
+const unreachable = (url: string, reason: string): KitbagError =>
+  new KitbagError("SOURCE_UNREACHABLE", `cannot download ${url}: ${reason}`);

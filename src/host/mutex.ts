@@ -1,0 +1,110 @@
+/**
+ * One command at a time in a folder, without a lock that outlives a killed holder.
+ *
+ * The mutex is a folder with one file, named for its holder. It is taken by renaming such a folder
+ * into place, which fails while another is there. A dead holder is evicted by deleting its own file,
+ * so two waiters that both saw it die cannot evict each other.
+ */
+import {
+  mkdirSync,
+  readFileSync,
+  readlinkSync,
+  renameSync,
+  unlinkSync,
+  utimesSync,
+  writeFileSync,
+} from "node:fs";
+import { hostname, uptime } from "node:os";
+import { join } from "node:path";
+import { sha256 } from "../core/tree.ts";
+import { attempt, errnoOf, exists, listFolder, lstat, removeAll, removeIfEmpty } from "./files.ts";
+import { sleep } from "./lifetime.ts";
+
+export const MUTEX = "mutex";
+const HEARTBEAT_MS = 2000;
+/** A holder in another container or on another host cannot be asked; it is dead once this long silent. */
+const SILENCE_MS = 30_000;
+
+/** Waits for the mutex in `folder`, and returns the function that releases it. */
+export async function acquire(folder: string, onWait: (pid: number) => void): Promise<() => void> {
+  const held = join(folder, MUTEX);
+  const me = `${process.pid}.${startOf(process.pid) ?? ""}.${machine()}`;
+  const bid = `${held}.${me}`;
+  const started = Date.now();
+  let told = false;
+  while (!take(bid, me, held)) {
+    const holder = listFolder(held)[0]?.name;
+    if (holder === undefined) removeIfEmpty(held);
+    else if (!isAlive(holder, join(held, holder))) removeAll(join(held, holder));
+    else {
+      if (!told && Date.now() - started > 1000) {
+        told = true;
+        onWait(Number.parseInt(holder, 10));
+      }
+      await sleep(10 + Math.random() * 20);
+    }
+  }
+  for (const { name } of listFolder(folder)) {
+    const bidder = name.startsWith(`${MUTEX}.`) && name.slice(MUTEX.length + 1);
+    if (bidder && !isAlive(bidder, join(folder, name))) attempt(() => removeAll(join(folder, name)));
+  }
+  const touch = (): boolean => attempt(() => utimesSync(join(held, me), new Date(), new Date()));
+  const heartbeat = setInterval(touch, HEARTBEAT_MS).unref();
+  return () => {
+    clearInterval(heartbeat);
+    attempt(() => unlinkSync(join(held, me)));
+    removeIfEmpty(held);
+  };
+}
+
+function take(bid: string, me: string, held: string): boolean {
+  if (exists(held)) return false;
+  try {
+    mkdirSync(bid, { recursive: true });
+    writeFileSync(join(bid, me), "");
+    renameSync(bid, held);
+    return true;
+  } catch (error) {
+    attempt(() => removeAll(bid));
+    const code = errnoOf(error);
+    // ENOENT: the last holder removed the empty folder around the mutex just then.
+    if (code === "ENOTEMPTY" || code === "ENOENT" || exists(held)) return false;
+    throw error;
+  }
+}
+
+function isAlive(holder: string, file: string): boolean {
+  const [, pid, start, where] = /^(\d+)\.(\d*)\.(\w+)$/.exec(holder) ?? [];
+  if (pid === undefined) return false;
+  const silence = Date.now() - (lstat(file)?.mtimeMs ?? 0);
+  if (where !== machine()) return silence < SILENCE_MS;
+  if (Number(pid) === process.pid) return false;
+  try {
+    process.kill(Number(pid), 0);
+  } catch (error) {
+    if (errnoOf(error) !== "EPERM") return false;
+  }
+  // The id is in use, but perhaps by a later process.
+  const current = startOf(Number(pid));
+  return start && current !== undefined ? current === start : silence < uptime() * 1000;
+}
+
+/** When a process started, on Linux; "" for a zombie, which holds nothing any more. */
+function startOf(pid: number): string | undefined {
+  let stat = "";
+  if (!attempt(() => (stat = readFileSync(`/proc/${pid}/stat`, "latin1")))) return undefined;
+  const fields = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
+  return fields[0] === "Z" ? "" : fields[19];
+}
+
+let machineId: string | undefined;
+
+/** Equal for processes that can see each other's ids. */
+function machine(): string {
+  if (machineId === undefined) {
+    let namespace = "";
+    attempt(() => (namespace = readlinkSync("/proc/self/ns/pid")));
+    machineId = sha256(`${hostname()} ${namespace}`).slice(0, 12);
+  }
+  return machineId;
+}

@@ -1,0 +1,203 @@
+/**
+ * The journal lists the swaps of one change, and exists exactly while they may be half done.
+ *
+ * It is written once and never updated: how far a swap got is read off the disk. Finishing and
+ * undoing are both made of single renames, so either can be killed and taken up again.
+ */
+import { cpSync, mkdirSync, rmSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import { KitbagError, refuseNewer } from "../core/errors.ts";
+import { KINDS } from "../core/kinds.ts";
+import { isStrings, tryJson, valueAt } from "../core/values.ts";
+import type { Reporter } from "../host/context.ts";
+import {
+  errnoOf,
+  exists,
+  ioError,
+  readIfPresent,
+  removeAll,
+  removeIfEmpty,
+  rename,
+  writeTextWhole,
+} from "../host/files.ts";
+import { ABSENT, fingerprint, inspect } from "./inspect.ts";
+import type { Scope } from "./scope.ts";
+import { clearStaging, stagedHere } from "./staging.ts";
+
+const VERSION = 1;
+
+export interface Swap {
+  readonly target: string;
+  /** The new content waits at `<slot>.new`, and the old goes to `<slot>.old`. */
+  readonly slot: string;
+  /** Fingerprints of the target. */
+  readonly before: string;
+  readonly after: string;
+}
+
+export interface Journal {
+  readonly swaps: readonly Swap[];
+  /** Folders to make first, outermost first. */
+  readonly folders: readonly string[];
+}
+
+export const newOf = ({ slot }: Pick<Swap, "slot">): string => `${slot}.new`;
+export const oldOf = ({ slot }: Pick<Swap, "slot">): string => `${slot}.old`;
+
+/** One rename replaces a file with a file, so it is never absent; its old copy was staged beforehand. */
+const inOneRename = ({ before, after }: Swap): boolean =>
+  before.startsWith("file:") && after.startsWith("file:");
+const now = (path: string): string => fingerprint(inspect(path));
+
+export const backupFolder = (scope: Scope): string =>
+  join(scope.backups, `${new Date().toISOString().replace(/[-:]|\.\d+/g, "")}-${process.pid}`);
+
+export function writeJournal(scope: Scope, { swaps, folders }: Journal): void {
+  const keyed = swaps.map((swap) => ({
+    ...swap,
+    target: scope.key(swap.target),
+    slot: scope.key(swap.slot),
+  }));
+  const text = JSON.stringify({
+    version: VERSION,
+    folders: folders.map((folder) => scope.key(folder)),
+    swaps: keyed,
+  });
+  const staged = join(scope.staging, "journal");
+  writeTextWhole(staged, text);
+  rename(staged, scope.journalFile);
+}
+
+/** Carries out swaps that have not begun. Each target is checked at the last moment. */
+export function apply(scope: Scope, journal: Journal): void {
+  makeFolders(scope, journal);
+  for (const swap of journal.swaps) {
+    if (now(swap.target) !== swap.before) {
+      throw new KitbagError(
+        "CHANGED_MEANWHILE",
+        `${scope.key(swap.target)} changed while kitbag was working`,
+      );
+    }
+    finish(scope, swap, false);
+  }
+}
+
+/** Puts everything back, except what the user has changed since; the earlier copy of that is kept as a backup. */
+export function undo(scope: Scope, journal: Journal, report: Reporter): void {
+  for (const swap of journal.swaps.toReversed()) {
+    const { target, before, after } = swap;
+    const placed = after !== ABSENT && isDone(swap);
+    if (inOneRename(swap) && !placed) continue;
+    if (placed && now(target) === after) {
+      if (inOneRename(swap)) rename(oldOf(swap), target);
+      else rename(target, newOf(swap));
+    }
+    if (exists(oldOf(swap)) && !exists(target)) rename(oldOf(swap), target);
+    else if (exists(oldOf(swap))) {
+      const backup = join(backupFolder(scope), `${basename(swap.slot)}-${basename(target)}`);
+      cpSync(oldOf(swap), backup, { recursive: true, verbatimSymlinks: true });
+      report.warn(
+        `${scope.key(target)} changed meanwhile and is left as it is; its earlier copy is in ${scope.key(backup)}`,
+      );
+    } else if (placed && before === ABSENT && exists(target)) {
+      report.warn(`${scope.key(target)} changed meanwhile and is left as it is`);
+    }
+  }
+  for (const folder of journal.folders.toReversed()) removeIfEmpty(folder);
+}
+
+/** Settles whatever a killed command left: finishes its change if that overwrites nothing new, else undoes it. */
+export function recover(scope: Scope, report: Reporter): void {
+  const journal = readJournal(scope);
+  if (journal && !stagedHere(scope)) {
+    report.warn(
+      `${scope.key(scope.journalFile)} has no staged change beside it and is dropped; run \`kitbag install\``,
+    );
+  } else if (journal?.swaps.every(canFinish)) {
+    makeFolders(scope, journal);
+    for (const swap of journal.swaps) if (!isDone(swap)) finish(scope, swap, exists(oldOf(swap)));
+    report.note("finished a change that was interrupted");
+  } else if (journal) {
+    undo(scope, journal, report);
+    report.note("undid a change that was interrupted");
+  }
+  if (journal) rmSync(scope.journalFile);
+  clearStaging(scope);
+}
+
+function isDone(swap: Swap): boolean {
+  if (swap.after === ABSENT) return exists(oldOf(swap));
+  return !exists(newOf(swap)) && (swap.before === swap.after || now(swap.target) !== swap.before);
+}
+
+function canFinish(swap: Swap): boolean {
+  if (isDone(swap)) return true;
+  const vacated = !inOneRename(swap) && exists(oldOf(swap));
+  return now(swap.target) === (vacated ? ABSENT : swap.before) && now(newOf(swap)) === swap.after;
+}
+
+function finish(scope: Scope, swap: Swap, vacated: boolean): void {
+  try {
+    if (swap.before !== ABSENT && !inOneRename(swap) && !vacated) moveAside(swap.target, oldOf(swap));
+    if (swap.after !== ABSENT) rename(newOf(swap), swap.target);
+  } catch (error) {
+    throw ioError(error, `write ${scope.key(swap.target)}`);
+  }
+}
+
+function makeFolders(scope: Scope, { folders }: Journal): void {
+  for (const folder of folders) {
+    try {
+      mkdirSync(folder, { recursive: true });
+    } catch (error) {
+      throw ioError(error, `create ${scope.key(folder)}`);
+    }
+  }
+}
+
+/**
+ * A container's overlay file system cannot rename a folder that came with the image. It is copied
+ * instead, and loses its entry file first, so that no client loads what is left of it.
+ */
+function moveAside(folder: string, to: string): void {
+  try {
+    rename(folder, to);
+  } catch (error) {
+    if (errnoOf(error) !== "EXDEV") throw error;
+    const partial = join(dirname(to), "partial");
+    removeAll(partial);
+    cpSync(folder, partial, { recursive: true, verbatimSymlinks: true });
+    rename(partial, to);
+    for (const { entry } of Object.values(KINDS)) rmSync(join(folder, entry), { force: true });
+    removeAll(folder);
+  }
+}
+
+function readJournal(scope: Scope): Journal | undefined {
+  const text = readIfPresent(scope.journalFile)?.toString();
+  if (text === undefined) return undefined;
+  const file = scope.key(scope.journalFile);
+  const json = tryJson(text);
+  refuseNewer(file, valueAt(json, "version"), VERSION);
+  const hint = `earlier copies may be in ${scope.key(scope.staging)}; save any you need, delete the journal and run \`kitbag install\``;
+  const damaged = new KitbagError("STATE_INVALID", `${file} is damaged`, hint);
+  const swaps = valueAt(json, "swaps");
+  const folders = valueAt(json, "folders");
+  if (!Array.isArray(swaps) || !isStrings(folders)) throw damaged;
+  return {
+    folders: folders.map((key) => scope.pathOf(key)),
+    swaps: swaps.map((swap): Swap => {
+      const at = (key: keyof Swap): string => {
+        const value = valueAt(swap, key);
+        if (typeof value !== "string") throw damaged;
+        return value;
+      };
+      return {
+        target: scope.pathOf(at("target")),
+        slot: scope.pathOf(at("slot")),
+        before: at("before"),
+        after: at("after"),
+      };
+    }),
+  };
+}

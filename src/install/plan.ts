@@ -1,0 +1,98 @@
+/**
+ * Decides what must happen at one target, from what is wanted, what kitbag last put there and what
+ * is there now. It does no I/O, and a dry run reports the same steps that a real run applies.
+ */
+import { isLitter } from "../core/paths.ts";
+import { compareText } from "../core/text.ts";
+import { digestOf, type FileRecord, type Listing } from "../core/tree.ts";
+
+/** A copy of a Tree, or a link to a real folder. */
+export type Content = Listing | { readonly link: string };
+
+export interface DiskFile extends FileRecord {
+  /** The hash with LF line ends, for text that has CR LF. */
+  readonly lfHash?: string;
+}
+
+export type Found =
+  | { readonly type: "absent" }
+  | { readonly type: "file"; readonly hash: string }
+  | { readonly type: "link"; readonly text: string; readonly leadsTo: string }
+  | { readonly type: "folder"; readonly files: readonly DiskFile[]; readonly hasModes: boolean };
+
+export interface Edit {
+  /** Empty where the whole target was replaced by something else. */
+  readonly path: string;
+  readonly change: "added" | "changed" | "deleted" | "replaced";
+}
+
+export type Step =
+  | { readonly op: "keep" | "write" | "remove" }
+  /** The user's edits stand in the way of nothing, since the package is not changing. */
+  | { readonly op: "keep-edits"; readonly edits: readonly Edit[] }
+  | { readonly op: "conflict"; readonly edits: readonly Edit[] }
+  | { readonly op: "not-owned" };
+
+export function planTarget(wanted: Content | undefined, owned: Content | undefined, found: Found): Step {
+  if (isVacant(found)) return { op: wanted ? "write" : "keep" };
+  const replace: Step = { op: wanted ? "write" : "remove" };
+  // Exact matches come first, so that a new version which changes only line ends is still installed.
+  for (const exact of [true, false]) {
+    if (wanted && editsOf(found, wanted, exact).length === 0) return { op: "keep" };
+    if (owned && editsOf(found, owned, exact).length === 0) return replace;
+  }
+  if (!owned) return { op: "not-owned" };
+  const edits = editsOf(found, owned);
+  if (!wanted && edits.every(({ change }) => change === "deleted")) return replace;
+  return { op: wanted && identityOf(wanted) === identityOf(owned) ? "keep-edits" : "conflict", edits };
+}
+
+export const identityOf = (content: Content): string => ("link" in content ? content.link : content.digest);
+
+/** Nothing of anybody's is there. */
+export const isVacant = (found: Found): boolean =>
+  found.type === "absent" || (found.type === "folder" && found.files.every(({ path }) => isLitter(path)));
+
+/** How the disk differs from `content`. Litter never counts, and line ends that git converted only if `exact`. */
+export function editsOf(found: Found, content: Content, exact = false): Edit[] {
+  const replaced: Edit[] = [{ path: "", change: "replaced" }];
+  if ("link" in content) return found.type === "link" && found.leadsTo === content.link ? [] : replaced;
+  if (found.type !== "folder") return replaced;
+  const expected = new Map(content.files.map((file) => [file.path.normalize("NFC"), file]));
+  const edits: Edit[] = [];
+  for (const { path, hash, lfHash, executable } of found.files) {
+    const key = path.normalize("NFC");
+    const file = expected.get(key);
+    expected.delete(key);
+    if (!file) edits.push({ path, change: "added" });
+    else if (hash !== file.hash && (exact || lfHash !== file.hash)) edits.push({ path, change: "changed" });
+    else if (found.hasModes && executable !== file.executable) edits.push({ path, change: "changed" });
+  }
+  for (const { path } of expected.values()) edits.push({ path, change: "deleted" });
+  return edits.filter(({ path }) => !isLitter(path)).sort((a, b) => compareText(a.path, b.path));
+}
+
+/**
+ * Recognises a folder by a locked digest alone, as on a fresh clone with no receipt and no cache.
+ * `extras` are files that were added for one client. Gives the listing that the folder should have.
+ */
+export function recognise(found: Found, digest: string, extras: readonly FileRecord[]): Listing | undefined {
+  if (found.type !== "folder") return undefined;
+  const all = found.files.filter(({ path }) => !extras.some((extra) => extra.path === path));
+  for (const files of [all.filter(({ path }) => !isLitter(path)), all]) {
+    for (const converted of [false, true]) {
+      const records = files.map(({ path, hash, lfHash, executable }) => ({
+        path,
+        hash: (converted && lfHash) || hash,
+        executable: found.hasModes && executable,
+      }));
+      if (digestOf(records) !== digest) continue;
+      const withExtras = [...records, ...extras].sort((a, b) => compareText(a.path, b.path));
+      return { digest: digestOf(withExtras), files: withExtras };
+    }
+  }
+  return undefined;
+}
+
+export const describeEdits = (key: string, edits: readonly Edit[]): string[] =>
+  edits.map(({ path, change }) => `${path ? `${key}/${path}` : key} (${change})`);

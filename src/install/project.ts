@@ -1,0 +1,120 @@
+/** Opens a scope's files for a command: under the mutex where it matters, and after any interrupted change is settled. */
+import { rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { KitbagError } from "../core/errors.ts";
+import { type Lock, parseLock } from "../core/lock.ts";
+import { type Manifest, parseManifest } from "../core/manifest.ts";
+import { decodeText } from "../core/text.ts";
+import type { Context } from "../host/context.ts";
+import {
+  attempt,
+  exists,
+  ioError,
+  listFolder,
+  lstat,
+  missingFolders,
+  readIfPresent,
+  removeIfEmpty,
+} from "../host/files.ts";
+import { onEarlyExit } from "../host/lifetime.ts";
+import { acquire, MUTEX } from "../host/mutex.ts";
+import { recover } from "./journal.ts";
+import { parseReceipt, type Receipt } from "./receipt.ts";
+import type { Scope } from "./scope.ts";
+import { clearStaging } from "./staging.ts";
+
+export interface Project {
+  readonly scope: Scope;
+  readonly manifest: Manifest;
+  readonly lock: Lock;
+  readonly receipt: Receipt;
+  /** The files as they were read; undefined where one does not exist. */
+  readonly bytes: Readonly<Record<"manifest" | "lock" | "receipt", Buffer | undefined>>;
+}
+
+/** "read" takes the mutex only if a change is under way or was cut short; "preview" never writes. */
+export type Access = "write" | "read" | "preview";
+
+const IGNORE_FILE = ".gitignore";
+
+export async function withProject<T>(
+  ctx: Context,
+  scope: Scope,
+  access: Access,
+  work: (project: Project) => Promise<T>,
+): Promise<T> {
+  if (access === "preview" && exists(scope.journalFile)) {
+    ctx.report.warn("a change is under way or was interrupted; any other kitbag command settles it");
+  }
+  const isBusy = (): boolean => [scope.journalFile, scope.staging, join(scope.state, MUTEX)].some(exists);
+  if (access === "preview" || (access === "read" && !isBusy())) return work(readProject(ctx, scope));
+  const leave = await enter(ctx, scope);
+  const forget = onEarlyExit(leave);
+  try {
+    const ignoreFile = join(scope.state, IGNORE_FILE);
+    try {
+      if (!lstat(ignoreFile)?.size) writeFileSync(ignoreFile, "*\n");
+    } catch (error) {
+      throw ioError(error, `write in ${scope.root}`);
+    }
+    recover(scope, ctx.report);
+    return await work(readProject(ctx, scope));
+  } finally {
+    forget();
+    leave();
+  }
+}
+
+/** Takes the mutex. The returned function releases it, and leaves no trace if nothing was installed. */
+async function enter(ctx: Context, scope: Scope): Promise<() => void> {
+  if (lstat(scope.state)?.isSymbolicLink() && scope.state !== ctx.kitbagHome) {
+    throw new KitbagError(
+      "STATE_INVALID",
+      `${scope.state} is a link, and kitbag keeps its state only in a real folder`,
+    );
+  }
+  const made = new Set([scope.state, ...missingFolders(scope.state).reverse()]);
+  const removeMade = (): void => {
+    for (const folder of made) removeIfEmpty(folder);
+  };
+  const onWait = (pid: number): void =>
+    ctx.report.note(`waiting for another kitbag command (process ${pid})`);
+  const release = await acquire(scope.state, onWait).catch((error: unknown) => {
+    removeMade();
+    throw ioError(error, `write in ${scope.root}`);
+  });
+  return () => {
+    attempt(() => {
+      if (!exists(scope.journalFile)) clearStaging(scope);
+      const isUnused = listFolder(scope.state).every(({ name }) => name === IGNORE_FILE || name === MUTEX);
+      if (isUnused) rmSync(join(scope.state, IGNORE_FILE));
+    });
+    release();
+    removeMade();
+  };
+}
+
+export function readManifest(
+  ctx: Context,
+  scope: Scope,
+  bytes = readIfPresent(scope.manifestFile),
+): Manifest {
+  return bytes
+    ? parseManifest(decodeText(bytes), scope.key(scope.manifestFile), ctx.report.warn)
+    : { entries: new Map() };
+}
+
+function readProject(ctx: Context, scope: Scope): Project {
+  const bytes = {
+    manifest: readIfPresent(scope.manifestFile),
+    lock: readIfPresent(scope.lockFile),
+    receipt: readIfPresent(scope.receiptFile),
+  };
+  return {
+    scope,
+    bytes,
+    manifest: readManifest(ctx, scope, bytes.manifest),
+    lock: bytes.lock ? parseLock(decodeText(bytes.lock), scope.key(scope.lockFile)) : new Map(),
+    receipt: bytes.receipt ? parseReceipt(bytes.receipt.toString(), scope) : new Map(),
+  };
+}

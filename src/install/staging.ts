@@ -1,0 +1,74 @@
+/**
+ * The folders in which a change is built before it is renamed into place.
+ *
+ * A rename cannot cross file systems, and clients load skills from hidden folders too. So staging
+ * is in the state folder where that shares the target's file system, and else beside the folder
+ * that the client reads.
+ */
+import { appendFileSync, mkdirSync, renameSync, statSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import { sha256 } from "../core/tree.ts";
+import { remember } from "../core/values.ts";
+import { errnoOf, exists, missingFolders, readIfPresent, removeAll, unlessAbsent } from "../host/files.ts";
+import type { Scope } from "./scope.ts";
+
+const PREFIX = ".kitbag-staging-";
+/** Lists the staging folders on other file systems, so that a later command can clear them. */
+const ELSEWHERE = "elsewhere";
+/** Git never checks out this name, so a journal with it beside it did not arrive in somebody's clone. */
+const MADE_HERE = ".git";
+
+export const stagedHere = (scope: Scope): boolean => exists(join(scope.staging, MADE_HERE));
+
+export function clearStaging(scope: Scope): void {
+  const listed = stagedHere(scope) ? readIfPresent(join(scope.staging, ELSEWHERE))?.toString() : undefined;
+  for (const key of listed?.split("\n") ?? []) {
+    if (basename(key).startsWith(PREFIX)) removeAll(scope.pathOf(key));
+  }
+  removeAll(scope.staging);
+}
+
+export class Staging {
+  private readonly byFolder = new Map<string, string>();
+  private readonly made: string[] = [];
+
+  constructor(private readonly scope: Scope) {}
+
+  /** A staging folder from which `target` can be reached by a rename. */
+  for(target: string): string {
+    return remember(this.byFolder, dirname(target), () => this.choose(dirname(target)));
+  }
+
+  private choose(folder: string): string {
+    if (this.made.length === 0) {
+      mkdirSync(join(this.scope.staging, MADE_HERE), { recursive: true });
+      this.made.push(this.scope.staging);
+    }
+    const anchor = dirname(missingFolders(folder)[0] ?? join(folder, "-"));
+    const usable = this.made.find((staging) => sameFileSystem(staging, anchor));
+    if (usable) return usable;
+
+    // The skills folder is the anchor or, with a category, one above it. Only where it is a mount
+    // point of its own is there no place outside it.
+    const skills = basename(dirname(anchor)) === "skills" ? dirname(anchor) : anchor;
+    const outside = anchor === folder || basename(skills) === "skills" ? dirname(skills) : anchor;
+    const parent = sameFileSystem(outside, anchor) ? outside : anchor;
+    const staging = join(parent, PREFIX + sha256(this.scope.root).slice(0, 12));
+    appendFileSync(join(this.scope.staging, ELSEWHERE), `${this.scope.key(staging)}\n`);
+    removeAll(staging);
+    mkdirSync(staging);
+    this.made.push(staging);
+    return staging;
+  }
+}
+
+/** Two bind mounts of one disk share a device number, but Linux refuses the rename before it looks for the file. */
+function sameFileSystem(a: string, b: string): boolean {
+  if (statSync(a).dev !== statSync(b).dev) return false;
+  try {
+    unlessAbsent(() => renameSync(join(a, `${PREFIX}probe`), join(b, `${PREFIX}probe`)));
+    return true;
+  } catch (error) {
+    return errnoOf(error) !== "EXDEV";
+  }
+}

@@ -1,0 +1,130 @@
+/** Relates the disk to the lock and the receipt: whose each target is, and what it should hold. */
+import { join } from "node:path";
+import { idOf, type PackageId } from "../core/kinds.ts";
+import type { Locked } from "../core/lock.ts";
+import { listingOf, type Tree, withFiles } from "../core/tree.ts";
+import { groupBy, remember } from "../core/values.ts";
+import { exists, realPath } from "../host/files.ts";
+import { inspect } from "./inspect.ts";
+import { type Content, type Edit, editsOf, type Found, isVacant, recognise } from "./plan.ts";
+import type { Project } from "./project.ts";
+import type { Written } from "./receipt.ts";
+import { installedDigest, render } from "./render.ts";
+import { type Target, Targets } from "./targets.ts";
+
+export interface TargetState {
+  readonly target: Target;
+  /** "missing" also covers an untouched copy of another version than the locked one. */
+  readonly state: "ok" | "edited" | "missing";
+  readonly edits: readonly Edit[];
+}
+
+export class Survey {
+  readonly targets: Targets;
+  private readonly recorded: ReadonlyMap<PackageId, readonly (readonly [string, Written])[]>;
+  private readonly sourceFolders = new WeakMap<Locked, string>();
+  private readonly sourceRoots = new Map<string, string>();
+
+  /** `cached` gives a Tree by its digest, where that needs no fetch. */
+  constructor(
+    private readonly project: Project,
+    private readonly cached: (digest: string) => Tree | undefined,
+  ) {
+    this.targets = new Targets(project.scope);
+    this.recorded = groupBy(project.receipt, ([, written]) => written.package);
+  }
+
+  /** The packages that the receipt knows. */
+  receiptIds(): Iterable<PackageId> {
+    return this.recorded.keys();
+  }
+
+  /** The receipt's records of a package, each with its key and where it really is. */
+  records(id: PackageId): { key: string; target: Target; written: Written }[] {
+    return (this.recorded.get(id) ?? []).map(([key, written]) => {
+      const path = this.project.scope.pathOf(key);
+      return { key, written, target: { paths: [path], real: this.targets.realOf(path), extras: [] } };
+    });
+  }
+
+  /** Where the manifest and the lock, as they were read, put a package. */
+  targetsOf(id: PackageId): Target[] {
+    const { manifest, lock } = this.project;
+    const entry = manifest.entries.get(id);
+    const named = lock.get(id) ?? entry;
+    const clients = entry?.clients ?? manifest.clients;
+    return named && clients ? this.targets.of(named, { clients, category: entry?.category }) : [];
+  }
+
+  /** Whether kitbag has yet to install a package here, as on a fresh clone. Cheaper than `states`. */
+  isAbsent(id: PackageId): boolean {
+    return !this.recorded.has(id) && !this.targetsOf(id).some(({ real }) => exists(real));
+  }
+
+  writtenAt(id: PackageId, { real }: Target): Written | undefined {
+    return this.records(id).find(({ target }) => target.real === real)?.written;
+  }
+
+  /** The real folder of a package whose source is local. */
+  sourceFolder(locked: Locked): string | undefined {
+    if (locked.type !== "folder") return undefined;
+    const root = remember(this.sourceRoots, locked.source, () => this.project.scope.locate(locked.source));
+    const folder = this.sourceFolders.get(locked) ?? realPath(join(root, locked.path));
+    this.sourceFolders.set(locked, folder);
+    return folder;
+  }
+
+  /** The user's original, or their own link to it. It serves the client as it is, and is never kitbag's to touch. */
+  isOwnSource(locked: Locked, target: Target, found: Found): boolean {
+    if (found.type === "absent") return false;
+    const folder = this.sourceFolder(locked);
+    if (folder === target.real) return true;
+    if (found.type !== "link" || found.leadsTo !== folder) return false;
+    const id = idOf(locked);
+    return !locked.link && !this.project.lock.get(id)?.link && !this.writtenAt(id, target);
+  }
+
+  /** What `target` holds when it is `locked`, where the receipt, the disk or the cache can tell. */
+  expected(locked: Locked, target: Target, found: Found): Content | undefined {
+    const digest = installedDigest(locked);
+    if (digest === undefined) return { link: this.sourceFolder(locked) ?? "" };
+    const { from, content } = this.writtenAt(idOf(locked), target) ?? {};
+    const hasExtras =
+      content !== undefined &&
+      "digest" in content &&
+      target.extras.every((extra) => content.files.some(({ hash }) => hash === extra.hash));
+    if (from === digest && hasExtras) return content;
+    if (isVacant(found)) return undefined;
+    const recognised = recognise(found, digest, target.extras);
+    const tree = recognised ? undefined : this.cached(locked.digest ?? "");
+    return recognised ?? (tree && listingOf(withFiles(render(tree, locked), target.extras)));
+  }
+
+  /** What kitbag may replace at `target`. A copy that came with a clone or a pull is its own if it matches the lock. */
+  owned(id: PackageId, target: Target, found: Found): Content | undefined {
+    const locked = this.project.lock.get(id);
+    const written = this.writtenAt(id, target)?.content;
+    if (!locked || isVacant(found) || (written && editsOf(found, written).length === 0)) return written;
+    const expected = this.expected(locked, target, found);
+    return expected && editsOf(found, expected).length === 0 ? expected : written;
+  }
+
+  states(locked: Locked): TargetState[] {
+    return this.targetsOf(idOf(locked)).map((target): TargetState => {
+      const found = inspect(target.real);
+      const isDangling = found.type === "link" && isVacant(inspect(found.leadsTo));
+      if (isVacant(found) || isDangling) return { target, state: "missing", edits: [] };
+      if (this.isOwnSource(locked, target, found)) return { target, state: "ok", edits: [] };
+      const expected = this.expected(locked, target, found);
+      const edits = expected && editsOf(found, expected);
+      if (edits?.length === 0) return { target, state: "ok", edits };
+      const written = this.writtenAt(idOf(locked), target)?.content;
+      const sinceWritten = written && editsOf(found, written);
+      return {
+        target,
+        state: sinceWritten?.length === 0 ? "missing" : "edited",
+        edits: sinceWritten ?? edits ?? [],
+      };
+    });
+  }
+}

@@ -1,0 +1,138 @@
+/**
+ * Makes a set of changes all at once or not at all. No other module writes to a client's folders.
+ *
+ * An agent may load a skill at any moment, and kitbag may die at any moment, so everything is built
+ * off to the side and renamed into place under a journal. A reader finds the old Tree, the new one
+ * or briefly neither, never a mixture. The caller holds the scope's mutex and clears the staging.
+ */
+import {
+  chmodSync,
+  closeSync,
+  cpSync,
+  fsyncSync,
+  mkdirSync,
+  openSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
+import { dirname, join, relative, sep } from "node:path";
+import { isWithin, parentOf } from "../core/paths.ts";
+import type { Tree } from "../core/tree.ts";
+import type { Reporter } from "../host/context.ts";
+import { IS_WINDOWS, ioError, lstat, missingFolders, realPath } from "../host/files.ts";
+import { ABSENT, fileFingerprint, fingerprint, folderFingerprint, inspect } from "./inspect.ts";
+import { apply, newOf, oldOf, type Swap, undo, writeJournal } from "./journal.ts";
+import type { Scope } from "./scope.ts";
+import { Staging } from "./staging.ts";
+
+/** In each method `target` is a real path, and `before` its fingerprint when the change was planned. */
+export class Transaction {
+  private readonly swaps: Swap[] = [];
+  private readonly staging: Staging;
+
+  constructor(
+    private readonly scope: Scope,
+    private readonly report: Reporter,
+  ) {
+    this.staging = new Staging(scope);
+  }
+
+  putTree(target: string, before: string, { files }: Tree): void {
+    this.stage(target, before, (slot) => {
+      const root = newOf({ slot });
+      const made = new Set<string>();
+      const make = (folder: string): void => {
+        if (made.has(folder)) return;
+        if (folder !== "") make(parentOf(folder));
+        mkdirSync(root + sep + folder);
+        made.add(folder);
+      };
+      for (const { path, bytes, executable } of files) {
+        make(parentOf(path));
+        writeFileSync(root + sep + path, bytes, { flag: "wx", mode: executable ? 0o777 : 0o666 });
+      }
+      return folderFingerprint(files);
+    });
+  }
+
+  /** A link within the project is relative, so that it survives a move or a commit. */
+  putLink(target: string, before: string, folder: string): void {
+    const { root, global } = this.scope;
+    const isRelative = !IS_WINDOWS && !global && isWithin(root, folder) && isWithin(root, target);
+    const text = isRelative ? relative(dirname(target), folder) : folder;
+    this.stage(target, before, (slot) => {
+      symlinkSync(text, newOf({ slot }), "junction");
+      return fingerprint({ type: "link", text, leadsTo: folder });
+    });
+  }
+
+  /** Keeps the file's mode, and a link at `path` stays a link. `durable` flushes what only the user could write again. */
+  putFile(path: string, old: Buffer | undefined, bytes: Buffer, durable = false): void {
+    if (old?.equals(bytes)) return;
+    const target = realPath(path);
+    const mode = lstat(target)?.mode;
+    const write = (file: string, content: Buffer, flush: boolean): void => {
+      const fd = openSync(file, "wx");
+      try {
+        writeFileSync(fd, content);
+        if (flush) fsyncSync(fd);
+      } finally {
+        closeSync(fd);
+      }
+      if (mode !== undefined) chmodSync(file, mode);
+    };
+    this.stage(target, fileFingerprint(old), (slot) => {
+      if (old) write(oldOf({ slot }), old, false);
+      write(newOf({ slot }), bytes, durable && old !== undefined);
+      return fileFingerprint(bytes);
+    });
+  }
+
+  /** Makes `target` a copy of whatever is at `original` now. */
+  putCopy(target: string, original: string): void {
+    this.stage(target, ABSENT, (slot) => {
+      cpSync(original, newOf({ slot }), {
+        recursive: true,
+        verbatimSymlinks: true,
+        preserveTimestamps: true,
+      });
+      return fingerprint(inspect(newOf({ slot })));
+    });
+  }
+
+  remove(target: string, before: string): void {
+    this.stage(target, before, () => ABSENT);
+  }
+
+  /** Synchronous from the journal's writing to its removal, so that only a kill can come between. */
+  commit(): void {
+    if (this.swaps.length === 0) return;
+    const parents = new Set(this.swaps.map(({ target }) => dirname(target)));
+    const journal = { swaps: this.swaps, folders: [...new Set([...parents].flatMap(missingFolders))] };
+    try {
+      writeJournal(this.scope, journal);
+    } catch (error) {
+      throw ioError(error, `write ${this.scope.key(this.scope.journalFile)}`);
+    }
+    try {
+      apply(this.scope, journal);
+      rmSync(this.scope.journalFile);
+    } catch (error) {
+      // If this fails too the journal stays, and the next command settles it.
+      undo(this.scope, journal, this.report);
+      rmSync(this.scope.journalFile);
+      throw error;
+    }
+  }
+
+  /** `build` fills the slot and gives the fingerprint that the target will have. */
+  private stage(target: string, before: string, build: (slot: string) => string): void {
+    try {
+      const slot = join(this.staging.for(target), String(this.swaps.length));
+      this.swaps.push({ target, slot, before, after: build(slot) });
+    } catch (error) {
+      throw ioError(error, `write ${this.scope.key(target)}`);
+    }
+  }
+}

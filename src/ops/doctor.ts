@@ -1,0 +1,172 @@
+/** `kitbag doctor`: why might a client not see a skill? Each check is a row, and says what to do about a failure. */
+import { accessSync, constants } from "node:fs";
+import { dirname, join } from "node:path";
+import { checkEntry, warningsFor } from "../check/check-entry.ts";
+import { foldersOf, isDetected } from "../core/client-folders.ts";
+import { CLIENT_IDS, clientRow } from "../core/clients.ts";
+import { isError } from "../core/errors.ts";
+import { KINDS } from "../core/kinds.ts";
+import { count, listSome } from "../core/text.ts";
+import type { Context } from "../host/context.ts";
+import { attempt, exists, missingFolders, readIfPresent, realPath } from "../host/files.ts";
+import { runGit } from "../host/git.ts";
+import { describeEdits } from "../install/plan.ts";
+import type { Scope } from "../install/scope.ts";
+import { cacheRoot } from "../sources/cache-layout.ts";
+import { disagreements } from "./install.ts";
+import { installedIds } from "./installed.ts";
+import { type Listed, listOne } from "./list.ts";
+import { type Workspace, withWorkspace } from "./workspace.ts";
+
+export interface Diagnosis {
+  readonly check: string;
+  readonly status: "ok" | "note" | "warning" | "error";
+  readonly message: string;
+  readonly hint?: string;
+}
+
+type Result = Omit<Diagnosis, "check">;
+type Check<Input> = (input: Input) => Promise<Result[]> | Result[];
+type Installed = Workspace & { readonly packages: readonly Listed[]; readonly install: string };
+
+const ok = (message: string): Result[] => [{ status: "ok", message }];
+const canWrite = (path: string): boolean =>
+  attempt(() => accessSync(dirname(missingFolders(path)[0] ?? join(path, "-")), constants.W_OK));
+
+const MACHINE_CHECKS: Record<string, Check<{ ctx: Context; scope: Scope }>> = {
+  node: () => ok(`Node ${process.versions.node} on ${process.platform}`),
+
+  async git({ ctx }) {
+    const version = await runGit(ctx, ["--version"]).then(
+      ({ stdout }) => stdout.trim(),
+      () => "",
+    );
+    const [, major, minor] = /(\d+)\.(\d+)/.exec(version) ?? [];
+    if (Number(major) * 100 + Number(minor) >= 231) return ok(version);
+    return [
+      {
+        status: "warning",
+        message: version || "git is not on PATH",
+        hint: "git sources need git 2.31 or newer",
+      },
+    ];
+  },
+
+  cache({ ctx }) {
+    if (canWrite(cacheRoot(ctx))) return ok(cacheRoot(ctx));
+    return [
+      {
+        status: "error",
+        message: `${cacheRoot(ctx)} cannot be written`,
+        hint: "set KITBAG_HOME to a folder that you can write",
+      },
+    ];
+  },
+
+  clients({ scope }) {
+    const detected = CLIENT_IDS.filter((id) => isDetected(id, scope.places));
+    return detected.length > 0
+      ? ok(`found ${detected.join(", ")}`)
+      : [{ status: "note", message: "none found on this machine" }];
+  },
+};
+
+const PROJECT_CHECKS: Record<string, Check<Installed>> = {
+  lock(space) {
+    const problems = disagreements(space);
+    if (problems.length === 0) return ok(`agrees with ${space.scope.manifestFile}`);
+    return problems.map((message) => ({ status: "error", message, hint: `run \`${space.install}\`` }));
+  },
+
+  packages({ packages, scope, install }) {
+    const missing = packages.filter(({ state }) => state === "missing").map(({ name }) => name);
+    const results = packages
+      .filter(({ state }) => state === "edited")
+      .map(({ name, edits }): Result => {
+        const files = edits.flatMap((edit) => describeEdits(scope.key(edit.path), [{ ...edit, path: "" }]));
+        const hint = `\`${install} --force\` restores the locked copy, with a backup`;
+        return {
+          status: "warning",
+          message: `${name} is edited${files.length > 0 ? `: ${listSome(files, 3)}` : ""}`,
+          hint,
+        };
+      });
+    if (missing.length > 0)
+      results.push({ status: "error", message: `missing: ${listSome(missing)}`, hint: `run \`${install}\`` });
+    return results.length > 0 ? results : ok(`${count(packages.length, "package")} installed as locked`);
+  },
+
+  folders({ packages, scope }) {
+    const folders = new Set(packages.flatMap(({ paths }) => paths.map((path) => dirname(path))));
+    return [...folders]
+      .filter((folder) => !canWrite(realPath(folder)))
+      .map((folder) => ({
+        status: "error",
+        message: `${scope.key(folder)} cannot be written`,
+        hint: "check its owner and permissions",
+      }));
+  },
+
+  async loading({ packages, scope }) {
+    const results: Result[] = [];
+    for (const { kind, name, paths, clients } of packages) {
+      const file = join(paths[0] ?? "", KINDS[kind].entry);
+      const bytes = paths[0] === undefined ? undefined : readIfPresent(file);
+      const warnings = bytes ? warningsFor(await checkEntry(bytes, name), scope.key(file), clients) : [];
+      for (const message of warnings) results.push({ status: "warning", message });
+    }
+    return results;
+  },
+
+  shadowing({ packages, scope }) {
+    const personal = { ...scope.places, global: true };
+    return (scope.global ? [] : packages).flatMap(({ name, clients, paths }) =>
+      [...new Set(clients.flatMap((id) => foldersOf(id, personal)))]
+        .map((folder) => join(folder, name))
+        .filter((path) => exists(path) && !paths.includes(path))
+        .map(
+          (path): Result => ({
+            status: "warning",
+            message: `${path} has the same name as this project's ${name}`,
+            hint: "Claude Code loads the personal one, and Codex lists both; remove or rename one",
+          }),
+        ),
+    );
+  },
+
+  trust({ packages, scope }) {
+    const chosen = new Set(scope.global ? [] : packages.flatMap(({ clients }) => clients));
+    return [...chosen].flatMap((id): Result[] => {
+      const { trust } = clientRow(id);
+      return trust ? [{ status: "note", message: `${id} ${trust}` }] : [];
+    });
+  },
+};
+
+export async function doctor(ctx: Context, scope: Scope): Promise<Diagnosis[]> {
+  const machine = await runChecks(MACHINE_CHECKS, { ctx, scope });
+  try {
+    const project = await withWorkspace(ctx, scope, "read", async (space): Promise<Diagnosis[]> => {
+      if (!space.bytes.manifest)
+        return [{ check: "manifest", status: "note", message: `there is no kitbag.toml in ${scope.root}` }];
+      const packages = installedIds(space).map((id) => listOne(space, id));
+      return runChecks(PROJECT_CHECKS, {
+        ...space,
+        packages,
+        install: `kitbag install${scope.global ? " -g" : ""}`,
+      });
+    });
+    return [...machine, ...project];
+  } catch (error) {
+    if (!isError(error)) throw error;
+    return [...machine, { check: "files", status: "error", message: error.message, hint: error.hint }];
+  }
+}
+
+async function runChecks<Input>(checks: Record<string, Check<Input>>, input: Input): Promise<Diagnosis[]> {
+  const diagnoses: Diagnosis[] = [];
+  for (const [check, run] of Object.entries(checks)) {
+    for (const result of await run(input)) diagnoses.push({ check, ...result });
+  }
+  return diagnoses;
+}

@@ -1,0 +1,64 @@
+/** Reads a package from its source, caches it and says what the lock should hold for it. */
+import { warningsFor } from "../check/check-entry.ts";
+import { clientRow } from "../core/clients.ts";
+import { idOf } from "../core/kinds.ts";
+import { formatLocked, type Locked } from "../core/lock.ts";
+import type { Entry } from "../core/manifest.ts";
+import { render } from "../install/render.ts";
+import type { Fetched, Source } from "../sources/source.ts";
+import type { Workspace } from "./workspace.ts";
+
+export interface LockRequest {
+  readonly entry: Pick<Entry, "kind" | "name" | "package" | "link">;
+  readonly path: string;
+  readonly clients: readonly string[];
+  readonly dryRun?: boolean;
+  /** Keeps quiet about a package that is locked as it is, whose faults were named when it was added. */
+  readonly quietIfLocked?: boolean;
+}
+
+export async function lockPackage(
+  space: Workspace,
+  source: Source,
+  request: LockRequest,
+): Promise<{ locked: Locked; fetched: Fetched }> {
+  const { entry, path, clients } = request;
+  const { kind, name, link } = entry;
+  const fetched = await source.fetch({ kind, path });
+  const { canonical, summary } = fetched;
+  const fresh: Locked = {
+    kind,
+    name,
+    ...source.origin,
+    path,
+    package: entry.package,
+    link,
+    version: link ? undefined : summary.version,
+    digest: link ? undefined : canonical.digest,
+    renamedDigest: entry.package === undefined ? undefined : render(canonical, entry).digest,
+  };
+  // A new commit that left this package alone is no reason to touch the lock.
+  const old = space.lock.get(idOf(entry));
+  const isSame =
+    old !== undefined &&
+    old.digest === fresh.digest &&
+    formatLocked(old) === formatLocked({ ...fresh, commit: old.commit });
+
+  if (!link && !(request.dryRun && source.folder)) space.cache.put(canonical);
+  if (!(isSame && request.quietIfLocked)) {
+    const findings = summary.findings.filter(
+      ({ rule }) => entry.package === undefined || rule.field !== "name",
+    );
+    const warnings = [
+      ...warningsFor({ ...summary, findings }, fetched.entryFile, clients),
+      ...fetched.warnings,
+    ];
+    for (const id of link ? clients : []) {
+      const { versionFile } = clientRow(id);
+      if (versionFile)
+        warnings.push(`${id} ignores a package without a ${versionFile} file, which a link does not add`);
+    }
+    for (const warning of warnings) space.ctx.report.warn(warning);
+  }
+  return { locked: isSame ? old : fresh, fetched };
+}

@@ -1,0 +1,127 @@
+/** What a source offers, once copies are told from namesakes, and which of that a user means. */
+import { join } from "node:path";
+import { isError, KitbagError } from "../core/errors.ts";
+import { idOf, splitId } from "../core/kinds.ts";
+import { baseOf, diskKey, folderName, innerPath, isWithin } from "../core/paths.ts";
+import { parseSource, type Reading, type SourceSpec } from "../core/source-spec.ts";
+import { compareText, didYouMean, indented, listSome } from "../core/text.ts";
+import { groupBy } from "../core/values.ts";
+import type { Context } from "../host/context.ts";
+import { exists } from "../host/files.ts";
+import type { Scope } from "../install/scope.ts";
+import { type Offer, readingOf, type Source } from "../sources/source.ts";
+import type { Sources } from "../sources/sources.ts";
+
+export interface Catalogue {
+  /** The source as messages give it. */
+  readonly label: string;
+  readonly source: Source;
+  readonly reading: Reading;
+  /** Sorted by name; of several with one name, the likeliest original comes first. */
+  readonly offers: readonly Offer[];
+}
+
+/** Opens a source as typed on the command line. `installed` are this project's own copies, which it does not offer. */
+export async function openTyped(
+  ctx: Context,
+  scope: Scope,
+  sources: Sources,
+  typed: string,
+  installed: () => ReadonlySet<string>,
+): Promise<Catalogue> {
+  try {
+    const spec = parseSource(typed);
+    const catalogue = await catalogueOf(spec, await sources.open(spec, ctx.cwd));
+    const { folder } = catalogue.source;
+    if (folder === undefined || !isWithin(folder, scope.root)) return catalogue;
+    const ours = installed();
+    return { ...catalogue, offers: catalogue.offers.filter(({ path }) => !ours.has(join(folder, path))) };
+  } catch (error) {
+    const meantFolder = isError(error) && /^[^./~\\][^:]*$/.test(typed) && exists(join(ctx.cwd, typed));
+    throw meantFolder
+      ? new KitbagError(error.code, error.message, `for the local folder, write ./${typed}`)
+      : error;
+  }
+}
+
+export async function catalogueOf(spec: SourceSpec, source: Source): Promise<Catalogue> {
+  const reading = readingOf(spec, source);
+  const found = await source.discover(reading.path ?? "");
+  const offers = found.sort((a, b) => compareText(a.name, b.name) || rankOf(a) - rankOf(b));
+  return {
+    label: reading.path ? `${spec.location}/${reading.path}` : spec.location,
+    source,
+    reading,
+    offers,
+  };
+}
+
+/** Where authors put a copy for each client, or what they installed themselves. */
+const inClientFolder = ({ path }: Offer): boolean => /(^|\/)\.[^/]+\/([^/]+\/)?skills?\//.test(path);
+
+/** Lower is likelier to be the original. */
+function rankOf(offer: Offer): number {
+  const isShared = /(^|\/)\.agents\/skills\//.test(offer.path);
+  const isClaude = /(^|\/)\.claude\/skills\//.test(offer.path);
+  const asCopy = !inClientFolder(offer) ? 0 : isShared ? 1 : isClaude ? 2 : 3;
+  const depth = offer.path === "" ? 0 : offer.path.split("/").length;
+  return (
+    (offer.broken ? 100_000 : 0) +
+    (asCopy > 0 ? 10_000 : 0) +
+    (offer.declared ? 0 : 1000) +
+    depth * 4 +
+    asCopy
+  );
+}
+
+const isCopyOf = (offer: Offer, original: Offer): boolean =>
+  inClientFolder(offer) || (offer.entryHash !== undefined && offer.entryHash === original.entryHash);
+
+/** Each package once, followed by any different packages that share its name. */
+export function namesakes({ offers }: Pick<Catalogue, "offers">): [Offer, ...Offer[]][] {
+  return [...groupBy(offers, idOf).values()].map(([first, ...rest]) => [
+    first,
+    ...rest.filter((offer) => !isCopyOf(offer, first)),
+  ]);
+}
+
+/** The package that `typed` names: by its name, its path in the source, or failing those its folder. */
+export function pickOffer(ctx: Context, catalogue: Catalogue, typed: string): Offer {
+  const { kind, name } = splitId(typed);
+  const all = catalogue.offers.filter((offer) => kind === undefined || offer.kind === kind);
+  const [folder, path, key] = [folderName(name), innerPath(name), diskKey(folderName(name))];
+  const tests: ((offer: Offer) => boolean)[] = [
+    (offer) => offer.name === folder,
+    (offer) => offer.path === path,
+    (offer) => diskKey(offer.name) === key,
+    (offer) => diskKey(baseOf(offer.path)) === key,
+  ];
+  const test = tests.find((one) => all.some(one));
+  const [offer, ...others] = test ? namesakes({ offers: all.filter(test) }).flat() : [];
+  if (!offer) {
+    const names = [...new Set(all.map((one) => one.name))];
+    throw new KitbagError(
+      "PACKAGE_NOT_FOUND",
+      `${catalogue.label} has no skill "${name}"${didYouMean(name, names)}\n  it has: ${listSome(names, 30) || "none"}`,
+    );
+  }
+  const rivals = others.filter(
+    (other) => !other.broken && (other.name !== offer.name || rankOf(other) === rankOf(offer)),
+  );
+  if (rivals.length > 0) {
+    const paths = [offer, ...rivals].map((one) => one.path);
+    throw new KitbagError(
+      "PACKAGE_AMBIGUOUS",
+      `${catalogue.label} has several skills that "${name}" could mean${indented(paths)}`,
+    );
+  }
+  for (const other of others) ctx.report.warn(passedOver(other, offer));
+  return offer;
+}
+
+export const passedOver = (offer: Offer, taken: Offer): string =>
+  `${offer.path} is also named "${offer.name}", and ${taken.path || "the root"} was taken; add it with \`-s ${offer.path} --as <other-name>\``;
+
+export function noPackages({ label }: Catalogue): KitbagError {
+  return new KitbagError("NO_PACKAGES", `no skills found in ${label}`);
+}

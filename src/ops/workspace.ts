@@ -1,0 +1,38 @@
+/** The parts that most commands need, put together and taken down in one place. */
+import type { Context } from "../host/context.ts";
+import { type Access, type Project, withProject } from "../install/project.ts";
+import type { Scope } from "../install/scope.ts";
+import { Survey } from "../install/survey.ts";
+import { Sources } from "../sources/sources.ts";
+import { TreeCache } from "../sources/tree-cache.ts";
+
+export interface Workspace extends Project {
+  readonly ctx: Context;
+  readonly cache: TreeCache;
+  readonly survey: Survey;
+}
+
+export function withWorkspace<T>(
+  ctx: Context,
+  scope: Scope,
+  access: Access,
+  work: (space: Workspace) => Promise<T>,
+): Promise<T> {
+  return withProject(ctx, scope, access, (project) => {
+    const cache = new TreeCache(ctx);
+    return work({ ...project, ctx, cache, survey: new Survey(project, (digest) => cache.get(digest)) });
+  });
+}
+
+export async function withSources<T>(
+  ctx: Context,
+  scope: Scope,
+  work: (sources: Sources) => Promise<T>,
+): Promise<T> {
+  const sources = new Sources(ctx, scope);
+  try {
+    return await work(sources);
+  } finally {
+    await sources.close();
+  }
+}

@@ -1,0 +1,10 @@
+/** Where things lie in the cache. Every part of it can be deleted at any time and fetched again. */
+import { join } from "node:path";
+import type { Context } from "../host/context.ts";
+
+/** `trees` holds packages by digest; `git` and `downloads` hold whole sources, for `--offline` and later adds. */
+export const CACHE_PARTS = ["trees", "git", "downloads"] as const;
+export type CachePart = (typeof CACHE_PARTS)[number];
+
+export const cacheRoot = (ctx: Context): string => join(ctx.kitbagHome, "cache");
+export const cacheFolder = (ctx: Context, part: CachePart): string => join(cacheRoot(ctx), `${part}-v1`);

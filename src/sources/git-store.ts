@@ -1,0 +1,212 @@
+/**
+ * Fetched commits of one remote, in the cache.
+ *
+ * Each fetch goes into a bare repository of its own, which is renamed into place when whole and
+ * never written again. So commands need no lock on the cache, and a killed fetch leaves none behind.
+ */
+import { mkdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { KitbagError } from "../core/errors.ts";
+import { gitUrl, isCommitId, mayBeCommit } from "../core/source-spec.ts";
+import { sha256 } from "../core/tree.ts";
+import { isFields, remember, tryJson } from "../core/values.ts";
+import type { Context } from "../host/context.ts";
+import {
+  attempt,
+  ioError,
+  listFolder,
+  readIfPresent,
+  removeAll,
+  removeIfEmpty,
+  rename,
+  uniqueName,
+  writeTextWhole,
+} from "../host/files.ts";
+import { runGit } from "../host/git.ts";
+import { onEarlyExit } from "../host/lifetime.ts";
+import { cacheFolder } from "./cache-layout.ts";
+import type { GitRemote } from "./git-remote.ts";
+
+export interface StoredCommit {
+  readonly gitDir: string;
+  readonly commit: string;
+}
+
+/** In each repository: the commit that each name stood for when it was fetched. */
+const PINS = "kitbag-pins.json";
+const UNKNOWN_NAME = /couldn't find remote ref|not our ref|unadvertised object|no such remote ref/i;
+const CANNOT_SHALLOW = /does not support (shallow|--depth)/i;
+
+export const isSound = async (ctx: Context, gitDir: string): Promise<boolean> =>
+  (await runGit(ctx, [`--git-dir=${gitDir}`, "fsck", "--no-dangling", "--no-progress"])).ok;
+
+export class GitStore {
+  private readonly folder: string;
+  private readonly sound = new Map<string, Promise<boolean>>();
+
+  constructor(
+    private readonly ctx: Context,
+    private readonly remote: GitRemote,
+  ) {
+    this.folder = join(
+      cacheFolder(ctx, "git"),
+      sha256(gitUrl(remote.location).replace(/\.git$/, "")).slice(0, 32),
+    );
+  }
+
+  /** The remote's refs; offline, the ones that were fetched before. */
+  async refs(): Promise<ReadonlyMap<string, string>> {
+    if (this.ctx.offline)
+      return new Map(
+        this.stored()
+          .reverse()
+          .flatMap(({ pins }) => [...pins]),
+      );
+    // Git would otherwise read the configuration of whatever repository the user stands in.
+    return this.remote.listRefs(join(this.folder, "no-repository"));
+  }
+
+  /** What `name` (HEAD, a branch, a tag or a commit) stands for now. */
+  async current(name: string): Promise<StoredCommit> {
+    if (this.stored().length > 0) {
+      const commit = isCommitId(name) ? name : (await this.refs()).get(name);
+      const found = commit && (await this.find(commit));
+      if (found && !this.ctx.offline) this.repin(found, name);
+      if (found) return found;
+    }
+    const found = (await this.fetch([name])).get(name);
+    if (found) return found;
+    const what =
+      name === "HEAD" ? "no default branch; it may be empty" : `no branch, tag or commit "${name}"`;
+    throw new KitbagError("REF_NOT_FOUND", `${this.remote.location} has ${what}`);
+  }
+
+  /** Those of these commits that the remote still has. Any that the cache lacks come in one fetch. */
+  async commits(wanted: readonly string[]): Promise<ReadonlyMap<string, StoredCommit>> {
+    const found = new Map<string, StoredCommit>();
+    for (const commit of wanted) {
+      const stored = await this.find(commit);
+      if (stored) found.set(commit, stored);
+    }
+    const lacking = wanted.filter((commit) => !found.has(commit));
+    return lacking.length === 0 ? found : new Map([...found, ...(await this.fetch(lacking))]);
+  }
+
+  /** Newest first. */
+  private stored(): { gitDir: string; pins: Map<string, string> }[] {
+    const names = listFolder(this.folder).flatMap(({ name }) => (name.endsWith(".git") ? name : []));
+    return names
+      .sort()
+      .reverse()
+      .map((name) => {
+        const gitDir = join(this.folder, name);
+        return { gitDir, pins: readPins(gitDir) };
+      });
+  }
+
+  private async find(commit: string): Promise<StoredCommit | undefined> {
+    for (const { gitDir, pins } of this.stored()) {
+      if (![...pins.values()].includes(commit)) continue;
+      if (await remember(this.sound, gitDir, () => isSound(this.ctx, gitDir))) return { gitDir, commit };
+      attempt(() => removeAll(gitDir));
+    }
+    return undefined;
+  }
+
+  /** Notes that a stored commit now goes by `name` too, for a later offline add. */
+  private repin({ gitDir, commit }: StoredCommit, name: string): void {
+    const pins = readPins(gitDir);
+    if (pins.get(name) !== commit) attempt(() => writePins(gitDir, pins.set(name, commit)));
+  }
+
+  private async fetch(names: readonly string[]): Promise<ReadonlyMap<string, StoredCommit>> {
+    if (this.ctx.offline) {
+      const what = names[0] === "HEAD" ? "" : ` at ${names[0]}`;
+      throw new KitbagError(
+        "NOT_CACHED",
+        `${this.remote.location}${what} is not in the cache, and kitbag is offline`,
+      );
+    }
+    const partial = join(this.folder, `${uniqueName()}.partial`);
+    const tidy = (): void => {
+      attempt(() => removeAll(partial));
+      removeIfEmpty(this.folder);
+    };
+    const forget = onEarlyExit(tidy);
+    try {
+      const pins = await this.fetchInto(partial, names);
+      if (pins.size === 0) return new Map();
+      const gitDir = join(this.folder, `${Date.now()}-${uniqueName()}.git`);
+      writePins(partial, pins);
+      rename(partial, gitDir);
+      this.sound.set(gitDir, Promise.resolve(true));
+      return new Map([...pins].map(([name, commit]) => [name, { gitDir, commit }]));
+    } catch (error) {
+      throw ioError(error, `write the cache in ${this.folder}`);
+    } finally {
+      forget();
+      tidy();
+    }
+  }
+
+  private async fetchInto(gitDir: string, names: readonly string[]): Promise<Map<string, string>> {
+    const refOf = (index: number): string => `refs/kitbag/${index}`;
+    const refspecs = names.map((name, index) => `+${name}:${refOf(index)}`);
+    createBare(
+      gitDir,
+      names.some((name) => name.length === 64 && isCommitId(name)),
+    );
+    let result = await this.remote.fetch(gitDir, refspecs, true);
+    if (!result.ok && /mismatched algorithms/.test(result.stderr)) {
+      createBare(gitDir, true);
+      result = await this.remote.fetch(gitDir, refspecs, true);
+    }
+    if (!result.ok && CANNOT_SHALLOW.test(result.stderr))
+      result = await this.remote.fetch(gitDir, refspecs, false);
+    let revisions = names.map((_, index) => refOf(index));
+    if (!result.ok) {
+      if (!UNKNOWN_NAME.test(result.stderr)) throw this.remote.failure(result);
+      if (!names.every(mayBeCommit)) return new Map();
+      // A short id, or a server that gives out only what its refs name, needs the history.
+      result = await this.remote.fetch(
+        gitDir,
+        ["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"],
+        false,
+      );
+      if (!result.ok) throw this.remote.failure(result);
+      revisions = [...names];
+    }
+    const pins = new Map<string, string>();
+    for (const [index, name] of names.entries()) {
+      const args = [
+        `--git-dir=${gitDir}`,
+        "rev-parse",
+        "--quiet",
+        "--verify",
+        `${revisions[index]}^{commit}`,
+      ];
+      const { ok, stdout } = await runGit(this.ctx, args);
+      if (ok) pins.set(name, stdout.trim());
+    }
+    return pins;
+  }
+}
+
+/** Written by hand: `git init` costs a process, and would copy in the user's template hooks. */
+function createBare(gitDir: string, sha256Objects: boolean): void {
+  for (const folder of ["objects", "refs"]) mkdirSync(join(gitDir, folder), { recursive: true });
+  writeFileSync(join(gitDir, "HEAD"), "ref: refs/heads/main\n");
+  const format = sha256Objects ? "1\n[extensions]\nobjectformat = sha256" : "0";
+  writeFileSync(join(gitDir, "config"), `[core]\nbare = true\nrepositoryformatversion = ${format}\n`);
+}
+
+function readPins(gitDir: string): Map<string, string> {
+  const pins = tryJson(readIfPresent(join(gitDir, PINS))?.toString() ?? "");
+  const pairs = Object.entries(isFields(pins) ? pins : {}).map(
+    ([name, commit]) => [name, String(commit)] as const,
+  );
+  return new Map(pairs.filter(([, commit]) => isCommitId(commit)));
+}
+
+const writePins = (gitDir: string, pins: ReadonlyMap<string, string>): void =>
+  writeTextWhole(join(gitDir, PINS), JSON.stringify(Object.fromEntries(pins)));

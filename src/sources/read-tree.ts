@@ -1,0 +1,87 @@
+/** Reads one package out of a Snapshot. Links become the files that they lead to, so a Tree stands alone. */
+import { KitbagError } from "../core/errors.ts";
+import { LIMITS } from "../core/limits.ts";
+import { joinPath, windowsCanHold } from "../core/paths.ts";
+import { count, formatBytes } from "../core/text.ts";
+import { makeTree, type Tree, type TreeFile, treeFile } from "../core/tree.ts";
+import { IS_WINDOWS } from "../host/files.ts";
+import { type Resolved, resolvePath, type Snapshot } from "./snapshot.ts";
+
+const LFS_POINTER = "version https://git-lfs.github.com/spec/";
+
+/** `known` supplies a file that has been read and hashed already, by its real path. */
+export async function readTree(
+  snapshot: Snapshot,
+  root: string,
+  known: (path: string) => Omit<TreeFile, "path"> | undefined,
+): Promise<{ tree: Tree; warnings: string[] }> {
+  const label = snapshot.show(root);
+  const warnings: string[] = [];
+  const wanted: { path: string; from: string }[] = [];
+  const overLimit = (what: string): KitbagError => new KitbagError("LIMIT_EXCEEDED", `${label} ${what}`);
+  let folders = 0;
+
+  /** `open` holds the real folders on the way here; a link to one of them, or above one, is a loop. */
+  async function walk(folder: string, prefix: string, open: readonly string[]): Promise<void> {
+    if (open.length > LIMITS.folderDepth)
+      throw overLimit(`nests deeper than the limit of ${LIMITS.folderDepth} folders`);
+    for (const [name, type] of snapshot.list(folder)) {
+      const from = joinPath(folder, name);
+      const path = joinPath(prefix, name);
+      const node: Resolved = type === "link" ? await resolvePath(snapshot, from) : { type, path: from };
+      const leaveOut = (why: string): number => warnings.push(`${snapshot.show(from)} was left out: ${why}`);
+      if (node.type === "file") wanted.push({ path, from: node.path });
+      else if (node.type === "folder") {
+        const loops =
+          type === "link" && open.some((one) => `/${one}/`.startsWith(`/${node.path}/`.replace("//", "/")));
+        if (loops) leaveOut("it links to a folder that holds it");
+        else {
+          folders++;
+          await walk(node.path, path, [...open, node.path]);
+        }
+      } else if (node.type === "outside") throw leadsOutside(snapshot, from);
+      else if (node.type === "absent") leaveOut("it links to something that does not exist");
+      else leaveOut(node.type === "submodule" ? "it is a git submodule" : "it is not a regular file");
+      if (Math.max(wanted.length, folders) > LIMITS.packageFiles) {
+        throw overLimit(`has more than the limit of ${count(LIMITS.packageFiles, "file")}`);
+      }
+    }
+  }
+  await walk(root, "", [root]);
+
+  let total = 0;
+  const admit = (size: number): void => {
+    total += size;
+    if (total > LIMITS.packageBytes)
+      throw overLimit(`is larger than the limit of ${formatBytes(LIMITS.packageBytes)}`);
+  };
+  const files = await Promise.all(
+    wanted.map(async ({ path, from }): Promise<TreeFile> => {
+      const file = known(from);
+      if (file) {
+        admit(file.bytes.length);
+        return { ...file, path };
+      }
+      const { bytes, executable } = await snapshot.read(from, admit);
+      return treeFile(path, bytes, executable);
+    }),
+  );
+  const tree = makeTree(files, label);
+  for (const { path, bytes } of tree.files) {
+    const shown = (): string => snapshot.show(joinPath(root, path));
+    if (bytes.length < 1024 && bytes.toString("latin1", 0, LFS_POINTER.length) === LFS_POINTER) {
+      warnings.push(`${shown()} is a Git LFS pointer, not the real file`);
+    }
+    if (windowsCanHold(path)) continue;
+    if (IS_WINDOWS) throw new KitbagError("UNSAFE_PATH", `${shown()} has a name that Windows forbids`);
+    warnings.push(`${shown()} has a name that Windows forbids, so the package will not install there`);
+  }
+  return { tree, warnings };
+}
+
+export const leadsOutside = (snapshot: Snapshot, link: string): KitbagError =>
+  new KitbagError(
+    "UNSAFE_PATH",
+    `${snapshot.show(link)} is a link that leads outside the source`,
+    "replace the link with a copy; for a local folder, add a parent that holds both ends and choose with `-s`",
+  );

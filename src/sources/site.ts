@@ -1,0 +1,143 @@
+/**
+ * A site with a well-known index of skills as a Source. Only the chosen skills are downloaded.
+ * Both forms of the index are read: 0.2.0, with a URL and a digest for each skill, and 0.1.0, with a list of files.
+ */
+import { isError, KitbagError } from "../core/errors.ts";
+import { LIMITS } from "../core/limits.ts";
+import { folderName, innerPath, isFolderName } from "../core/paths.ts";
+import type { SourceSpec } from "../core/source-spec.ts";
+import { count, decodeText } from "../core/text.ts";
+import { sha256 } from "../core/tree.ts";
+import { isStrings, textAt, tryJson, valueAt } from "../core/values.ts";
+import type { Context } from "../host/context.ts";
+import { limiter } from "../host/lifetime.ts";
+import { archiveSnapshot, memorySnapshot } from "./archive.ts";
+import { bareSkill } from "./archive-source.ts";
+import { download } from "./download.ts";
+import type { Snapshot } from "./snapshot.ts";
+import { snapshotSource } from "./snapshot-source.ts";
+import type { Offer, Source } from "./source.ts";
+import type { Member } from "./unpack.ts";
+
+const INDEXES = [".well-known/agent-skills/index.json", ".well-known/skills/index.json"];
+const SCHEMA = "https://schemas.agentskills.io/discovery/0.2.0/schema.json";
+
+type Get = (url: URL, limit: number) => Promise<{ url: string; body: Buffer }>;
+
+export async function openSite(ctx: Context, { location, credentials }: SourceSpec): Promise<Source> {
+  const base = new URL(location);
+  const get: Get = (url, limit) => {
+    const own = url.origin === base.origin ? credentials : undefined;
+    // A secret in the typed query goes along only where the index gives no query of its own.
+    return download(ctx, {
+      url: url.href,
+      limit,
+      credentials: own && url.search ? { ...own, query: undefined } : own,
+    });
+  };
+  const { indexUrl, entries } = await readIndex(base, get);
+  const origin = { type: "site", source: location } as const;
+  const offers = entries.map((entry, position): Offer => {
+    const name = folderName(textAt(entry, "name") ?? "");
+    const offer = {
+      kind: "skill",
+      name,
+      path: name,
+      description: textAt(entry, "description") ?? "",
+    } as const;
+    if (isFolderName(name)) return offer;
+    const broken = new KitbagError("INDEX_INVALID", `${indexUrl}: entry ${position + 1} has no usable name`);
+    return { ...offer, name: `entry ${position + 1}`, broken };
+  });
+
+  return {
+    origin,
+    discover: async (path) => offers.filter((offer) => path === "" || offer.path === path),
+    async fetch({ kind, path }) {
+      const entry = entries[offers.findIndex((offer) => offer.path === path)];
+      if (!entry) throw new KitbagError("PACKAGE_NOT_FOUND", `${indexUrl} no longer lists ${path}`);
+      const snapshot = await downloadEntry(entry, path, indexUrl, get);
+      return snapshotSource(snapshot, origin).fetch({ kind, path: "" });
+    },
+  };
+}
+
+async function readIndex(base: URL, get: Get): Promise<{ indexUrl: string; entries: unknown[] }> {
+  for (const name of INDEXES) {
+    const url = new URL(`${base.pathname.replace(/\/$/, "")}/${name}`, base);
+    const answer = await get(url, LIMITS.indexBytes).catch((error: unknown) => {
+      if (isError(error, "SOURCE_NOT_FOUND") || (isError(error, "NOT_CACHED") && name === INDEXES[0]))
+        return undefined;
+      throw error;
+    });
+    // Many sites answer every path with their front page, and some with the download itself.
+    const text = answer ? decodeText(answer.body) : "";
+    if (!answer || !text.trimStart().startsWith("{")) continue;
+    const index = tryJson(text);
+    const entries = valueAt(index, "skills");
+    const schema = textAt(index, "$schema") ?? SCHEMA;
+    if (schema !== SCHEMA)
+      throw new KitbagError("INDEX_INVALID", `${url} has the unknown schema ${schema}`, "upgrade kitbag");
+    if (!Array.isArray(entries))
+      throw new KitbagError("INDEX_INVALID", `${url} is not JSON with a "skills" list`);
+    return { indexUrl: answer.url, entries };
+  }
+  throw new KitbagError("SOURCE_NOT_FOUND", `${base.href} has no ${INDEXES[0]}`);
+}
+
+async function downloadEntry(entry: unknown, name: string, indexUrl: string, get: Get): Promise<Snapshot> {
+  const invalid = (problem: string): KitbagError =>
+    new KitbagError("INDEX_INVALID", `${indexUrl}: ${name} ${problem}`);
+  const files = valueAt(entry, "files");
+  const link = textAt(entry, "url");
+  if (link === undefined && isStrings(files)) return downloadFiles(files, name, indexUrl, get);
+
+  const type = textAt(entry, "type");
+  const digest = textAt(entry, "digest")?.toLowerCase();
+  if (type !== "archive" && type !== "skill-md") throw invalid(`has the unknown type "${type}"`);
+  if (link === undefined || !URL.canParse(link, indexUrl)) throw invalid("has no valid url");
+  if (digest === undefined) throw invalid("has no digest");
+  const url = new URL(link, indexUrl);
+  if (url.protocol !== "https:" && url.protocol !== new URL(indexUrl).protocol)
+    throw invalid(`has a ${url.protocol} url`);
+  const { body } = await get(url, LIMITS.packageBytes);
+  if (digest !== `sha256:${sha256(body)}`) {
+    const message = `${name}: ${url} does not match the digest in ${indexUrl}`;
+    throw new KitbagError(
+      "DIGEST_MISMATCH",
+      message,
+      "the site may be in the middle of an update; try again, or tell its owner",
+    );
+  }
+  return type === "archive" ? archiveSnapshot(body, url.href, name) : bareSkill(body, url.href, name);
+}
+
+async function downloadFiles(
+  files: readonly string[],
+  name: string,
+  indexUrl: string,
+  get: Get,
+): Promise<Snapshot> {
+  if (files.length > LIMITS.packageFiles) {
+    throw new KitbagError(
+      "LIMIT_EXCEEDED",
+      `${name} has more than the limit of ${count(LIMITS.packageFiles, "file")}`,
+    );
+  }
+  const folder = new URL(`${encodeURIComponent(name)}/`, indexUrl);
+  const paths = files.map((typed) => {
+    const path = innerPath(typed);
+    if (!path) throw new KitbagError("UNSAFE_PATH", `${indexUrl}: the file "${typed}" leads outside ${name}`);
+    return path;
+  });
+  const inTurn = limiter(6);
+  const members = new Map<string, Member>();
+  let left = LIMITS.packageBytes;
+  const fetchOne = async (path: string): Promise<void> => {
+    const { body } = await get(new URL(path.split("/").map(encodeURIComponent).join("/"), folder), left);
+    left -= body.length;
+    members.set(path, { type: "file", bytes: body, executable: false });
+  };
+  await Promise.all(paths.map((path) => inTurn(() => fetchOne(path))));
+  return memorySnapshot(members, folder.href.slice(0, -1), name);
+}

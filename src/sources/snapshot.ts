@@ -1,0 +1,89 @@
+/**
+ * A Snapshot is the files of a source, links unresolved. Discovery and reading are written once
+ * against it, so a package comes out the same from a folder, a commit or an archive.
+ */
+import { LIMITS } from "../core/limits.ts";
+import { baseOf, isGitFolder, joinPath, parentOf } from "../core/paths.ts";
+
+export type NodeType = "file" | "folder" | "link" | "submodule" | "special";
+
+export interface Content {
+  readonly bytes: Buffer;
+  readonly executable: boolean;
+}
+
+export interface Snapshot {
+  /** Stands in for the name of a package at the root that declares none. */
+  readonly name: string;
+  /** A path as messages give it. */
+  show(path: string): string;
+  /** What is in a real folder; empty where there is no such folder. */
+  list(folder: string): ReadonlyMap<string, NodeType>;
+  /** `admit` is told the size before any byte is read, and throws to refuse it. */
+  read(path: string, admit: (size: number) => void): Promise<Content>;
+  /** A link's text, with "/". */
+  readLink(path: string): Promise<string>;
+}
+
+export type Resolved =
+  | { readonly type: Exclude<NodeType, "link">; readonly path: string }
+  | { readonly type: "absent" | "outside" };
+
+/** Follows `path` and the links on its way, without ever leaving the snapshot. */
+export async function resolvePath(snapshot: Snapshot, path: string): Promise<Resolved> {
+  const ahead = path.split("/");
+  let here = "";
+  let type: Exclude<NodeType, "link"> = "folder";
+  let hops = 0;
+  for (let part = ahead.shift(); part !== undefined; part = ahead.shift()) {
+    if (part === "" || part === ".") continue;
+    if (type !== "folder") return { type: "absent" };
+    // A checkout's .git holds credentials, and is no part of the source.
+    if ((part === ".." && here === "") || isGitFolder(part)) return { type: "outside" };
+    if (part === "..") {
+      here = parentOf(here);
+      continue;
+    }
+    const names = snapshot.list(here);
+    const wanted = part.normalize("NFC");
+    const name = names.has(part)
+      ? part
+      : [...names.keys()].find((other) => other.normalize("NFC") === wanted);
+    const found = name === undefined ? undefined : names.get(name);
+    if (found === undefined || hops > LIMITS.folderDepth) return { type: "absent" };
+    if (found === "link") {
+      const target = await snapshot.readLink(joinPath(here, name));
+      if (/^([\\/]|[a-z]:)/i.test(target)) return { type: "outside" };
+      ahead.unshift(...target.split("/"));
+      hops++;
+    } else {
+      here = joinPath(here, name);
+      type = found;
+    }
+  }
+  return { type, path: here };
+}
+
+const NOTHING: ReadonlyMap<string, NodeType> = new Map();
+
+/** A Snapshot's `list`, for a source that gives one flat list of paths. */
+export function folderIndex(
+  nodes: Iterable<readonly [string, { readonly type: NodeType }]>,
+): Snapshot["list"] {
+  const folders = new Map<string, Map<string, NodeType>>([["", new Map()]]);
+  const add = (path: string, type: NodeType): void => {
+    const parent = parentOf(path);
+    if (!folders.has(parent)) {
+      folders.set(parent, new Map());
+      add(parent, "folder");
+    }
+    folders.get(parent)?.set(baseOf(path), type);
+  };
+  for (const [path, { type }] of nodes) {
+    const parts = path.split("/");
+    // Git itself refuses to check out such paths, but can be made to store them.
+    const isSafe = !parts.some((part) => isGitFolder(part) || /^\.{0,2}$/.test(part));
+    if (isSafe && parts.length <= 4 * LIMITS.folderDepth) add(path, type);
+  }
+  return (folder) => folders.get(folder) ?? NOTHING;
+}

@@ -1,0 +1,122 @@
+/** Opens sources for one command, each at most once, and loads the code for a type only when it is met. */
+import { statSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import { isError, KitbagError } from "../core/errors.ts";
+import { KINDS } from "../core/kinds.ts";
+import type { Locked } from "../core/lock.ts";
+import type { SourceSpec } from "../core/source-spec.ts";
+import { indented } from "../core/text.ts";
+import { remember } from "../core/values.ts";
+import type { Context } from "../host/context.ts";
+import { exists, unlessAbsent } from "../host/files.ts";
+import { limiter } from "../host/lifetime.ts";
+import { openFolder } from "./folder.ts";
+import type { GitRepository } from "./git.ts";
+import type { Source } from "./source.ts";
+
+/** How local sources relate to the manifest that will record them. */
+export interface LocalPaths {
+  /** The absolute path for a location that was typed in `from`, or else recorded in the manifest. */
+  locate(location: string, from?: string): string;
+  record(path: string): string;
+  /** Real paths that are never part of a source. */
+  hidden(): ReadonlySet<string>;
+}
+
+export class Sources {
+  private readonly opened = new Map<string, Promise<Source>>();
+  private readonly repositories = new Map<string, Promise<GitRepository>>();
+  private readonly inTurn = limiter(6);
+
+  constructor(
+    private readonly ctx: Context,
+    private readonly paths: LocalPaths,
+  ) {}
+
+  /** The source as it is now. A relative path starts at `from`, or else at the manifest. */
+  open(spec: SourceSpec, from?: string): Promise<Source> {
+    const key = JSON.stringify([spec.type, spec.location, from, spec.readings.map(({ ref }) => ref)]);
+    return remember(this.opened, key, () => this.inTurn(() => this.openAnew(spec, from)));
+  }
+
+  /** The source of a locked package, at its commit where it has one. `others` are commits to fetch with it. */
+  async openLocked(spec: SourceSpec, locked: Locked, others: () => readonly string[]): Promise<Source> {
+    if (locked.type !== "git") return this.open({ ...spec, type: locked.type, readings: [{}] });
+    const repository = await this.repository(spec);
+    return this.inTurn(() => repository.openLocked(locked, others));
+  }
+
+  async close(): Promise<void> {
+    for (const repository of this.repositories.values()) (await repository).close();
+  }
+
+  private async openAnew(spec: SourceSpec, from: string | undefined): Promise<Source> {
+    if (spec.local) return this.openLocal(spec, this.paths.locate(spec.location, from));
+    if (spec.type === "git") return (await this.repository(spec)).open(spec.readings);
+    if (spec.type === "site") return (await import("./site.ts")).openSite(this.ctx, spec);
+    if (spec.type === "archive") return (await import("./archive-source.ts")).openArchiveUrl(this.ctx, spec);
+    return this.probe(spec);
+  }
+
+  private async openLocal(spec: SourceSpec, path: string): Promise<Source> {
+    const stats = unlessAbsent(() => statSync(path));
+    if (!stats) {
+      const [, repository, ref] = /^(.+)#([^#]+)$/.exec(path) ?? [];
+      const hint =
+        repository && exists(join(repository, ".git"))
+          ? `a ref needs a URL: file://${repository}#${ref}`
+          : undefined;
+      throw new KitbagError("SOURCE_NOT_FOUND", `${spec.location} does not exist`, hint);
+    }
+    const isEntry = stats.isFile() && Object.values(KINDS).some(({ entry }) => entry === basename(path));
+    if (stats.isDirectory() || isEntry) {
+      const folder = isEntry ? dirname(path) : path;
+      const shown = isEntry ? dirname(spec.location) : spec.location;
+      return openFolder(this.ctx, {
+        folder,
+        shown,
+        source: this.paths.record(folder),
+        hidden: this.paths.hidden(),
+      });
+    }
+    if (!stats.isFile())
+      throw new KitbagError("SOURCE_INVALID", `${spec.location} is neither a folder nor a file`);
+    return (await import("./archive-source.ts")).openArchiveFile(path, this.paths.record(path), spec);
+  }
+
+  /** Asks a bare web address what it is. An address with a path is more often a repository than a site. */
+  private async probe(spec: SourceSpec): Promise<Source> {
+    const { pathname, search } = new URL(spec.location);
+    const types = search
+      ? (["archive", "site"] as const)
+      : pathname === "/"
+        ? (["site", "git"] as const)
+        : (["git", "site", "archive"] as const);
+    const failures: [string, KitbagError][] = [];
+    for (const type of types) {
+      try {
+        return await this.openAnew({ ...spec, type }, undefined);
+      } catch (error) {
+        if (!isError(error) || isError(error, "UNSAFE_PATH", "RATE_LIMITED", "IO_FAILED")) throw error;
+        failures.push([type, error]);
+      }
+    }
+    const errors = failures.map(([, error]) => error);
+    const telling = ["AUTH_FAILED", "INDEX_INVALID", "REF_NOT_FOUND", "NOT_CACHED"].flatMap((code) =>
+      errors.filter((error) => error.code === code),
+    );
+    if (telling[0]) throw telling[0];
+    throw new KitbagError(
+      errors.some(({ code }) => code === "SOURCE_NOT_FOUND") ? "SOURCE_NOT_FOUND" : "SOURCE_UNREACHABLE",
+      `found no repository, skills index or archive at ${spec.location}${indented(failures.map(([type, { message }]) => `as ${type}: ${message}`))}`,
+    );
+  }
+
+  private repository(spec: SourceSpec): Promise<GitRepository> {
+    return remember(
+      this.repositories,
+      spec.location,
+      async () => new (await import("./git.ts")).GitRepository(this.ctx, spec),
+    );
+  }
+}

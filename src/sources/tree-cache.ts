@@ -1,0 +1,81 @@
+/**
+ * Trees by digest, one file each: a line of JSON with every file's path, size and executable bit,
+ * then their bytes. A tree is hashed again whenever it is read, so a damaged one is only a miss.
+ */
+import { rmSync, writeFileSync, writevSync } from "node:fs";
+import { join } from "node:path";
+import { isError, messageOf } from "../core/errors.ts";
+import { makeTree, type Tree, treeFile } from "../core/tree.ts";
+import { tryJson } from "../core/values.ts";
+import type { Context } from "../host/context.ts";
+import { attempt, exists, ioError, listFolder, readIfPresent, writeWhole } from "../host/files.ts";
+import { cacheFolder } from "./cache-layout.ts";
+
+export class TreeCache {
+  private readonly folder: string;
+  private unwritable = false;
+
+  constructor(private readonly ctx: Context) {
+    this.folder = cacheFolder(ctx, "trees");
+  }
+
+  digests(): string[] {
+    return listFolder(this.folder).flatMap(({ name }) =>
+      /^[0-9a-f]{64}$/.test(name) ? `sha256:${name}` : [],
+    );
+  }
+
+  has(digest: string): boolean {
+    return exists(this.pathOf(digest));
+  }
+
+  get(digest: string): Tree | undefined {
+    const stored = readIfPresent(this.pathOf(digest));
+    if (!stored) return undefined;
+    const tree = decode(stored);
+    if (tree?.digest === digest) return tree;
+    this.ctx.report.warn(`the cached copy of ${digest.slice(0, 19)} was damaged, and is dropped`);
+    attempt(() => rmSync(this.pathOf(digest)));
+    return undefined;
+  }
+
+  /** The install does not depend on the cache, so a cache that cannot be written is a warning. */
+  put({ digest, files }: Tree): void {
+    if (this.unwritable || this.has(digest)) return;
+    const header = JSON.stringify(
+      files.map(({ path, bytes, executable }) => [path, bytes.length, executable]),
+    );
+    const parts = [Buffer.from(`${header}\n`), ...files.map(({ bytes }) => bytes)];
+    try {
+      writeWhole(this.pathOf(digest), (fd) => {
+        const written = writevSync(fd, parts);
+        const total = parts.reduce((sum, { length }) => sum + length, 0);
+        if (written < total) writeFileSync(fd, Buffer.concat(parts).subarray(written));
+      });
+    } catch (error) {
+      this.unwritable = true;
+      this.ctx.report.warn(messageOf(ioError(error, `write the cache in ${this.folder}`)));
+    }
+  }
+
+  private pathOf(digest: string): string {
+    return join(this.folder, digest.slice("sha256:".length));
+  }
+}
+
+function decode(stored: Buffer): Tree | undefined {
+  let at = stored.indexOf(10) + 1;
+  const rows = tryJson(stored.toString("utf8", 0, at));
+  if (!Array.isArray(rows) || !rows.every(Array.isArray)) return undefined;
+  const files = rows.map(([path, size, executable]: unknown[]) => {
+    const start = at;
+    at += Number(size);
+    return treeFile(String(path), stored.subarray(start, at), executable === true);
+  });
+  try {
+    return at === stored.length ? makeTree(files) : undefined;
+  } catch (error) {
+    if (isError(error)) return undefined;
+    throw error;
+  }
+}

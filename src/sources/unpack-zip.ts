@@ -1,0 +1,77 @@
+import { isUtf8 } from "node:buffer";
+import { inflateRawSync } from "node:zlib";
+import yauzl, { type Entry, type ZipFile } from "yauzl";
+import type { Receiver } from "./unpack.ts";
+
+const FILE_TYPE = 0o170000;
+const LINK = 0o120000;
+const DEFLATE = 8;
+
+export async function unpackZip(archive: Buffer, receiver: Receiver): Promise<void> {
+  const zip = await new Promise<ZipFile>((resolve, reject) =>
+    yauzl.fromBuffer(archive, { decodeStrings: false, lazyEntries: true }, (error, opened) =>
+      error ? reject(error) : resolve(opened),
+    ),
+  );
+  // The directory declares every size, so the limits are judged before anything is inflated.
+  const entries = await listEntries(zip, receiver);
+  for (const [path, entry] of entries) {
+    if (/[\\/]$/.test(path)) continue;
+    const mode = entry.externalFileAttributes >>> 16;
+    const type = (mode & FILE_TYPE) === LINK ? "link" : "file";
+    receiver.add(path, { type, bytes: inflate(archive, path, entry), executable: (mode & 0o100) !== 0 });
+  }
+}
+
+function listEntries(zip: ZipFile, receiver: Receiver): Promise<[string, Entry][]> {
+  const entries: [string, Entry][] = [];
+  return new Promise((resolve, reject) => {
+    zip.on("error", reject).on("end", () => resolve(entries));
+    zip.on("entry", (entry: Entry) => {
+      try {
+        const path = nameOf(entry);
+        receiver.announce(path, entry.uncompressedSize);
+        entries.push([path, entry]);
+        zip.readEntry();
+      } catch (error) {
+        reject(error);
+      }
+    });
+    zip.readEntry();
+  });
+}
+
+/** macOS and Linux tools write UTF-8 names without saying so. */
+const nameOf = ({ fileNameRaw, generalPurposeBitFlag, extraFields }: Entry): string =>
+  isUtf8(fileNameRaw)
+    ? fileNameRaw.toString()
+    : yauzl.getFileNameLowLevel(generalPurposeBitFlag, fileNameRaw, extraFields, false);
+
+function inflate(archive: Buffer, path: string, entry: Entry): Buffer {
+  const { compressionMethod, relativeOffsetOfLocalHeader: header, compressedSize, uncompressedSize } = entry;
+  if (entry.isEncrypted()) throw new Error(`${path} is encrypted`);
+  if (compressionMethod !== 0 && compressionMethod !== DEFLATE)
+    throw new Error(`${path} uses an unknown compression`);
+  const start = header + 30 + archive.readUInt16LE(header + 26) + archive.readUInt16LE(header + 28);
+  const stored = archive.subarray(start, start + compressedSize);
+  const bytes =
+    compressionMethod === DEFLATE
+      ? inflateRawSync(stored, { maxOutputLength: uncompressedSize + 1 })
+      : stored;
+  if (bytes.length !== uncompressedSize || crc32(bytes) !== entry.crc32)
+    throw new Error(`${path} fails its checksum`);
+  return bytes;
+}
+
+const CRC_TABLE = Uint32Array.from({ length: 256 }, (_, byte) => {
+  let value = byte;
+  for (let bit = 0; bit < 8; bit++) value = value & 1 ? 0xedb88320 ^ (value >>> 1) : value >>> 1;
+  return value;
+});
+
+/** The reader checks no checksums, and early Node 20 has no `zlib.crc32`. */
+function crc32(bytes: Buffer): number {
+  let crc = -1;
+  for (let i = 0; i < bytes.length; i++) crc = (CRC_TABLE[(crc ^ (bytes[i] ?? 0)) & 0xff] ?? 0) ^ (crc >>> 8);
+  return ~crc >>> 0;
+}
