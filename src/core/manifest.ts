@@ -107,4 +107,4 @@ export function editManifest(text: string, before: Manifest, after: Manifest): s
 }
 
 const fieldsOf = (entry: Entry): TomlValue =>
-  Object.fromEntries(ENTRY_KEYS.map((key) => [key, entry[key] === "" ? "." : entry[key]]));
+  Object.fromEntries(ENTRY_KEYS.map((key) => [key, key === "path" && entry.path === "" ? "." : entry[key]]));

@@ -30,10 +30,11 @@ export interface SourceSpec {
 }
 
 const LOCAL = /^(\.\.?([\\/]|$)|~([\\/]|$)|[\\/]|[a-z]:[\\/]|\.[\w-]+[\\/])/i;
-const ARCHIVE = /\.(zip|skill|tgz|tar|tar\.gz)$/i;
+const ARCHIVE = /\.(zip|tgz|tar|tar\.gz)$/i;
 const SCP = /^((?:[\w][\w.+-]*@\w[\w.-]*|\w[\w-]*(?:\.[\w-]+)+)):([^\s:-].*)$/;
-const SHORTHAND = /^([a-z0-9][\w-]*)\/([\w.-]+?)(?:\.git)?(\/.*)?$/i;
+const SHORTHAND = /^([a-z0-9][\w-]*)\/(\.*[\w-][\w.-]*?)(?:\.git)?(\/.*)?$/i;
 const WELL_KNOWN = /\/\.well-known\/(agent-)?skills(\/(index\.json)?)?$/;
+const DOWNLOAD = /\/SKILL\.md$|\/releases\/(latest\/)?download\/|\/raw\/.*\.skill$/;
 const GIT_SCHEMES = ["ssh:", "git:", "file:"];
 const FORGES = ["github.com", "gitlab.com", "bitbucket.org", "codeberg.org"];
 
@@ -62,7 +63,7 @@ export function parseSource(typed: string): SourceSpec {
 
   const [, place = rest, pick] = /^(.*[^/])@([^/]+)$/.exec(rest) ?? [];
   const [, owner, repository, path] = SHORTHAND.exec(place) ?? [];
-  if (owner && !/^\.+$/.test(repository ?? "")) {
+  if (owner) {
     return git(`${owner}/${repository}`, withRef({ path: subPath(path), pick }, fragment));
   }
   if (/^([a-z]+:)?[^\s/\\:]+$/.test(text)) {
@@ -99,6 +100,8 @@ function parseUrl(address: string, fragment: string | undefined): SourceSpec {
     return parseSource(decodePart(path).replace(/^\/(?=[a-z]:)/i, ""));
   }
   if (GIT_SCHEMES.includes(url.protocol)) {
+    if (path === "") throw invalid(url.href, "names no repository");
+    url.search = "";
     if (url.hostname.startsWith("-") || url.username.startsWith("-"))
       throw invalid(url.href, "has no valid host");
     return git(url.href.replace(/\/+$/, ""), withRef({}, fragment));
@@ -109,6 +112,9 @@ function parseUrl(address: string, fragment: string | undefined): SourceSpec {
   const onGitHub = /^(www\.)?github\.com$/.test(url.host) && url.protocol === "https:";
   const repository = (repoPath: string, readings: readonly Reading[]): SourceSpec => {
     const location = onGitHub ? repoPath.slice(1).replace(/\.git$/, "") : url.origin + repoPath;
+    if (onGitHub && SHORTHAND.exec(location)?.slice(1).join("") !== location.replace("/", "")) {
+      throw invalid(url.href, "names no repository");
+    }
     return { ...git(location, readings), credentials };
   };
   const web = (type: SourceSpec["type"], location: string): SourceSpec => ({
@@ -123,7 +129,7 @@ function parseUrl(address: string, fragment: string | undefined): SourceSpec {
   const [, repoPath, tail] = BROWSE_PAGES.map((page) => page.exec(path)).find(Boolean) ?? [];
   // On a browsed page the fragment is an anchor such as "#L10", never a ref.
   if (repoPath && tail) return repository(repoPath, splitRefAndPath(decodePart(tail)));
-  if (ARCHIVE.test(path) || path.endsWith("/SKILL.md")) return web("archive", url.href);
+  if (ARCHIVE.test(path) || DOWNLOAD.test(path)) return web("archive", url.href);
   if (path.includes("/_git/")) {
     const ref = url.searchParams.get("version")?.replace(/^G[BTC]/, "") ?? fragment;
     return repository(path, withRef({ path: subPath(url.searchParams.get("path") ?? "") }, ref));

@@ -1,6 +1,7 @@
 /** Reads a package from its source, caches it and says what the lock should hold for it. */
 import { warningsFor } from "../check/check-entry.ts";
 import { clientRow } from "../core/clients.ts";
+import { KitbagError } from "../core/errors.ts";
 import { idOf } from "../core/kinds.ts";
 import { formatLocked, type Locked } from "../core/lock.ts";
 import type { Entry } from "../core/manifest.ts";
@@ -24,6 +25,8 @@ export async function lockPackage(
 ): Promise<{ locked: Locked; fetched: Fetched }> {
   const { entry, path, clients } = request;
   const { kind, name, link } = entry;
+  if (link && !source.folder)
+    throw new KitbagError("USAGE", "only a local folder can be linked", "unpack it, and link that");
   const fetched = await source.fetch({ kind, path });
   const { canonical, summary } = fetched;
   const fresh: Locked = {

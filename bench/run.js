@@ -1,0 +1,182 @@
+/**
+ * Times kitbag beside its peers as whole processes, interleaved, each run in a new project and home
+ * with an empty environment, and checks that every run did the work.
+ *
+ *     npm run bench -- [--runs N] [--only TEXT]
+ */
+import { spawnSync } from "node:child_process";
+import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { cpus, tmpdir } from "node:os";
+import { join } from "node:path";
+import { fileURLToPath, pathToFileURL } from "node:url";
+import { parseArgs } from "node:util";
+import { commitAll, loadModels, writeSkills } from "./fixtures.js";
+
+const here = (path) => fileURLToPath(new URL(path, import.meta.url));
+const peer = (path) => here(`../.tools/peers/node_modules/${path}`);
+const NODE = peer("node/bin/node");
+const { values: options } = parseArgs({
+  options: { runs: { type: "string", default: "5" }, only: { type: "string", default: "" } },
+});
+
+// Where the machine allows it, the whole run goes into a network namespace with nothing in it.
+if (!process.env.KITBAG_BENCH_OFFLINE && spawnSync("unshare", ["--net", "true"]).status === 0) {
+  const env = { ...process.env, KITBAG_BENCH_OFFLINE: "1" };
+  process.exit(spawnSync("unshare", ["--net", ...process.argv], { env, stdio: "inherit" }).status ?? 1);
+}
+
+/** `restore` is absent where a tool has no lock to restore from. */
+const TOOLS = {
+  kitbag: {
+    script: here("../dist/kitbag.js"),
+    add: (source) => ["add", source, "--all", "-a", "claude-code", "-y"],
+    restore: ["install"],
+    committed: ["kitbag.toml", "kitbag.lock"],
+  },
+  skills: {
+    script: peer("skills/bin/cli.mjs"),
+    add: (source) => ["add", source, "-s", "*", "-a", "claude-code", "-y"],
+    restore: ["experimental_install"],
+    committed: ["skills-lock.json"],
+  },
+  openskills: { script: peer("openskills/dist/cli.js"), add: (source) => ["install", source, "-y"] },
+  copy: { script: here("copy.cjs"), add: (source) => [source] },
+};
+
+const scratch = mkdtempSync(join(tmpdir(), "kitbag-bench-"));
+process.on("exit", () => rmSync(scratch, { recursive: true, force: true }));
+const environment = (home) => ({ PATH: process.env.PATH, HOME: home, DO_NOT_TRACK: "1" });
+const { origin, models } = loadModels(process.env.KITBAG_CORPUS ?? here("../../shared/corpus"), scratch);
+
+const sources = new Map();
+function source(count, asGit) {
+  const folder = join(scratch, `${count}${asGit ? ".git" : ""}`);
+  if (!sources.has(folder)) {
+    sources.set(folder, writeSkills(folder, models, count));
+    if (asGit) commitAll(folder, environment(scratch));
+  }
+  return { ...sources.get(folder), count, location: asGit ? pathToFileURL(folder).href : folder };
+}
+
+function installedFiles(project) {
+  const root = [".claude/skills", ".agents/skills"].map((folder) => join(project, folder)).find(existsSync);
+  return root
+    ? readdirSync(root, { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile()).length
+    : 0;
+}
+
+// `skills` leaves out a few file names, such as metadata.json.
+const didInstall = (from, { project }) => installedFiles(project) >= from.files * 0.98;
+const addRow = (name, count, asGit) => ({
+  name,
+  count,
+  asGit,
+  args: (tool, from) => tool.add(from.location),
+  did: didInstall,
+});
+const keepOnly = (folder, names) => {
+  for (const name of readdirSync(folder))
+    if (!names.includes(name)) rmSync(join(folder, name), { recursive: true });
+};
+
+const ROWS = [
+  {
+    name: "--version",
+    count: 1,
+    args: () => ["--version"],
+    did: (_from, { stdout }) => /\d+\.\d+/.test(stdout),
+  },
+  addRow("add 1 from a folder", 1),
+  addRow("add 17 from a folder", 17),
+  addRow("add 200 from a folder", 200),
+  addRow("add 2,000 from a folder", 2000),
+  addRow("add 17 from git, cold cache", 17, true),
+  {
+    name: "repeat the install of those 17",
+    count: 17,
+    asGit: true,
+    installed: true,
+    args: (tool) => tool.restore,
+    did: didInstall,
+  },
+  {
+    name: "restore those 17, cold cache",
+    count: 17,
+    asGit: true,
+    installed: true,
+    prepare(tool, project, home) {
+      keepOnly(project, tool.committed);
+      keepOnly(home, []);
+    },
+    args: (tool) => tool.restore,
+    did: didInstall,
+  },
+  {
+    name: "list 200",
+    count: 200,
+    installed: true,
+    args: () => ["list"],
+    did: (_from, { stdout }) => stdout.includes("skill-199"),
+  },
+];
+
+function runOnce(row, name, from, measureMemory) {
+  const tool = TOOLS[name];
+  const folder = mkdtempSync(join(scratch, "run-"));
+  const [project, home, peakFile] = ["project", "home", "peak"].map((part) => join(folder, part));
+  for (const path of [project, home]) mkdirSync(path);
+  const call = (args, preload = []) => {
+    const env = { ...environment(home), ...(preload.length > 0 && { PEAK_FILE: peakFile }) };
+    return spawnSync(NODE, [...preload, tool.script, ...args], {
+      cwd: project,
+      env,
+      stdio: ["ignore", "pipe", "pipe"],
+      encoding: "utf8",
+      maxBuffer: 1 << 28,
+    });
+  };
+  if (row.installed) call(tool.add(from.location));
+  row.prepare?.(tool, project, home);
+  // So that no run pays for writing out the files of the one before.
+  spawnSync("sync");
+  const started = performance.now();
+  const { status, stdout, stderr } = call(
+    row.args(tool, from),
+    measureMemory ? ["--require", here("peak-memory.cjs")] : [],
+  );
+  const ms = performance.now() - started;
+  if (status !== 0 || !row.did(from, { project, stdout })) {
+    throw new Error(`${name} did not do "${row.name}" (exit ${status}):\n${(stdout + stderr).slice(-2000)}`);
+  }
+  return measureMemory ? Number(readFileSync(peakFile, "utf8")) / 1024 : ms;
+}
+
+const median = (values) => values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)];
+const line = (cells) => console.log(`| ${cells.join(" | ")} |`);
+
+const version = spawnSync(NODE, ["--version"], { encoding: "utf8" }).stdout.trim();
+console.log(
+  `Node ${version}, ${cpus().length} x ${cpus()[0]?.model}, ${origin}; medians of ${options.runs} runs in ms\n`,
+);
+const header = ["work", "files", "MB", ...Object.keys(TOOLS), "skills / kitbag", "kitbag peak MB"];
+line(header);
+line(header.map((_, column) => (column === 0 ? "---" : "--:")));
+for (const row of ROWS.filter(({ name }) => name.includes(options.only))) {
+  const from = source(row.count, row.asGit);
+  const names = Object.keys(TOOLS).filter((name) => row.args(TOOLS[name], from));
+  const [peak] = names.map((name) => runOnce(row, name, from, true));
+  const times = Object.fromEntries(names.map((name) => [name, []]));
+  for (let run = 0; run < Number(options.runs); run++) {
+    for (const index of names.keys()) {
+      const name = names[(index + run) % names.length];
+      times[name].push(runOnce(row, name, from, false));
+    }
+  }
+  line([
+    row.name,
+    ...(row.name === "--version" ? ["", ""] : [from.files, (from.bytes / 2 ** 20).toFixed(1)]),
+    ...Object.keys(TOOLS).map((name) => (times[name] ? median(times[name]).toFixed(0) : "-")),
+    (median(times.skills) / median(times.kitbag)).toFixed(1),
+    peak.toFixed(0),
+  ]);
+}

@@ -1,0 +1,44 @@
+/**
+ * Installs outside programs into .tools/, apart from the project's own dependencies:
+ * `node scripts/install-tools.js clients` for the end-to-end tests, `peers` for the benchmark.
+ */
+import { execFileSync } from "node:child_process";
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+
+const SETS = {
+  clients: {
+    dependencies: {
+      "@anthropic-ai/claude-code": "2.1.358",
+      "@github/copilot": "1.0.102",
+      "@google/gemini-cli": "0.72.0",
+      "@openai/codex": "0.177.3",
+      "opencode-ai": "1.19.5",
+    },
+    // These put their own binary in place with an install script. No other script is run.
+    scripts: ["@anthropic-ai/claude-code", "opencode-ai"],
+  },
+  // `skills` needs Node 22 or newer.
+  peers: { dependencies: { node: "24.21.0", openskills: "1.5.0", skills: "1.7.4" }, scripts: ["node"] },
+};
+
+const name = process.argv[2];
+if (!Object.hasOwn(SETS, name)) throw new Error(`name one of: ${Object.keys(SETS).join(", ")}`);
+const { dependencies, scripts } = SETS[name];
+const folder = fileURLToPath(new URL(`../.tools/${name}`, import.meta.url));
+const allowScripts = Object.fromEntries(scripts.map((one) => [one, true]));
+const manifest = JSON.stringify({ private: true, dependencies, allowScripts }, null, 2);
+const stamp = join(folder, "installed.json");
+
+if (!existsSync(stamp) || readFileSync(stamp, "utf8") !== manifest) {
+  mkdirSync(folder, { recursive: true });
+  writeFileSync(join(folder, "package.json"), manifest);
+  const env = Object.fromEntries(
+    Object.entries(process.env).filter(([key]) => !/^npm_config_(local_)?prefix$/.test(key)),
+  );
+  const npm = (...args) => execFileSync("npm", args, { cwd: folder, env, stdio: ["ignore", 2, 2] });
+  npm("install", "--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error");
+  npm("rebuild", "--ignore-scripts=false", ...scripts);
+  writeFileSync(stamp, manifest);
+}

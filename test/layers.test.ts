@@ -1,0 +1,49 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { join, posix } from "node:path";
+import { expect, test } from "vitest";
+import { CHECKOUT } from "./support/sandbox.ts";
+
+const LAYERS = [["core"], ["check", "host"], ["sources", "install"], ["ops"], ["cli"]];
+
+const folderOf = (file) => file.split("/")[0];
+const layerOf = (file) => LAYERS.findIndex((folders) => folders.includes(folderOf(file)));
+const read = (file) => readFileSync(join(CHECKOUT, "src", file), "utf8");
+const files = readdirSync(join(CHECKOUT, "src"), { recursive: true }).filter((file) =>
+  /(?<!\.test)\.ts$/.test(file),
+);
+const imports = files.flatMap((from) =>
+  [...read(from).matchAll(/(?:from |import\(|^import )"([^"]+)"/gm)].map(([, name]) => ({
+    from,
+    name,
+    to: name.startsWith(".") ? posix.join(posix.dirname(from), name) : undefined,
+  })),
+);
+
+test("every source file is in a layer", () => {
+  expect(imports.length).toBeGreaterThan(files.length);
+  expect(files.filter((file) => layerOf(file) < 0)).toEqual([]);
+});
+
+test("imports point down or sideways", () => {
+  expect(imports.filter(({ from, to }) => to && layerOf(to) > layerOf(from))).toEqual([]);
+});
+
+test("no two folders import each other", () => {
+  const edges = new Set(
+    imports.flatMap(({ from, to }) =>
+      to && folderOf(to) !== folderOf(from) ? `${folderOf(from)} ${folderOf(to)}` : [],
+    ),
+  );
+  expect([...edges].filter((edge) => edges.has(edge.split(" ").reverse().join(" ")))).toEqual([]);
+});
+
+test("core and check do no I/O", () => {
+  const pure = imports.filter(({ from }) => ["core", "check"].includes(folderOf(from)));
+  expect(pure.filter(({ name }) => /^node:(?!crypto$|path$)/.test(name))).toEqual([]);
+});
+
+test("only the command line prints", () => {
+  expect(
+    files.filter((file) => folderOf(file) !== "cli" && /console\.|process\.std(out|err)/.test(read(file))),
+  ).toEqual([]);
+});

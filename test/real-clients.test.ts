@@ -1,0 +1,97 @@
+/** The real client programs, with a scratch home and no network but loopback, list what kitbag installed. */
+import { existsSync } from "node:fs";
+import { delimiter, join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { CHECKOUT, Sandbox, skills, start } from "./support/sandbox.ts";
+import { need, skip, unshare, works } from "./support/tools.ts";
+
+const TOOLS = join(CHECKOUT, ".tools/clients/node_modules/.bin");
+const OFFLINE = [...unshare("--net"), "sh", "-c", 'ip link set lo up && exec "$@"', "sh"];
+
+const CLIENTS = {
+  "claude-code": {
+    command: "claude -p hi --output-format stream-json --verbose",
+    names: (out) => JSON.parse(out.split("\n")[0]).skills,
+    override: "CLAUDE_CONFIG_DIR",
+  },
+  codex: {
+    command: "codex debug prompt-input",
+    names: (out) => [...out.matchAll(/\\n- ([\w-]+):/g)].map(([, name]) => name),
+    override: "CODEX_HOME",
+  },
+  opencode: {
+    command: "opencode debug skill",
+    names: (out) => JSON.parse(out).map(({ name }) => name),
+    override: "XDG_CONFIG_HOME",
+  },
+  "gemini-cli": {
+    command: "gemini skills list",
+    names: (out) => [...out.matchAll(/^([\w-]+) \[Enabled\]/gm)].map(([, name]) => name),
+    override: "GEMINI_CLI_HOME",
+  },
+  "github-copilot": {
+    command: "copilot skill list --json",
+    names: (out) => JSON.parse(out).map(({ name }) => name),
+    override: "COPILOT_HOME",
+  },
+};
+const EVERY_CLIENT = Object.keys(CLIENTS);
+
+describe.for(Object.entries(CLIENTS))("%s", ([id, { command, names, override }]) => {
+  function setUp(context) {
+    const [program, ...args] = command.split(" ");
+    need(
+      context,
+      existsSync(join(TOOLS, program)),
+      `${program}; run \`node scripts/install-tools.js clients\``,
+    );
+    if (!works("unshare", ...OFFLINE, "true"))
+      skip(context, "needs a network namespace to keep the client offline");
+    const box = new Sandbox();
+    box.git(box.project, "init -q");
+    const repo = box.repo(skills("skills/kb-alpha", "skills/kb-beta"));
+    const listed = async () => {
+      const env = {
+        ...box.env,
+        PATH: TOOLS + delimiter + box.env.PATH,
+        GEMINI_CLI_TRUST_WORKSPACE: "true",
+        OPENCODE_DISABLE_MODELS_FETCH: "1",
+      };
+      const { stdout, stderr } = await start("unshare", [...OFFLINE, program, ...args], {
+        cwd: box.project,
+        env,
+      }).done;
+      expect(stdout, stderr).not.toBe("");
+      return names(stdout)
+        .filter((name) => name.startsWith("kb-"))
+        .sort();
+    };
+    return { box, repo, listed };
+  }
+
+  test("chosen alone, it lists a project's skill and a personal one, and not one that was removed", async (context) => {
+    const { box, repo, listed } = setUp(context);
+    await box.add(repo.url, "--all -a", id);
+    await box.add(repo.url, "-s kb-alpha --as kb-personal -g -a", id);
+    await box.ok("remove kb-beta");
+    expect(await listed()).toEqual(["kb-alpha", "kb-personal"]);
+  });
+
+  test("sharing two folders with the others, it lists each skill once, a linked one too", async (context) => {
+    const { box, repo, listed } = setUp(context);
+    box.write(skills("work/kb-linked"));
+    await box.add(repo.url, "-s kb-alpha -a", EVERY_CLIENT);
+    await box.add(repo.url, "-s kb-beta -g -a", EVERY_CLIENT);
+    await box.ok("add ./work --link");
+    expect(box.names("~")).toEqual([".agents", ".claude", ".kitbag"]);
+    expect(await listed()).toEqual(["kb-alpha", "kb-beta", "kb-linked"]);
+  });
+
+  test(`under ${override}, it lists a personal skill`, async (context) => {
+    const { box, repo, listed } = setUp(context);
+    box.write({ "../moved/.keep": "" });
+    box.env[override] = join(box.root, "moved");
+    await box.add(repo.url, "-s kb-alpha -g -a", EVERY_CLIENT);
+    expect(await listed()).toEqual(["kb-alpha"]);
+  });
+});
