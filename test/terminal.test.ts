@@ -14,7 +14,12 @@ async function terminal(context, box, shell = "bash --norc") {
   ])
     need(context, works(program, flag), program);
   box.write({ "../bin/kitbag": link(BIN) });
-  const env = { ...box.env, PATH: join(box.root, "bin") + delimiter + box.env.PATH, LANG: "C.UTF-8", HISTFILE: "" };
+  const env = {
+    ...box.env,
+    PATH: join(box.root, "bin") + delimiter + box.env.PATH,
+    LANG: "C.UTF-8",
+    HISTFILE: "",
+  };
   const tmux = (...args) =>
     execFileSync("tmux", ["-S", join(box.root, "tmux"), ...args], {
       env,

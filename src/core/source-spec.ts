@@ -59,7 +59,8 @@ export function parseSource(typed: string): SourceSpec {
   const [, forge, rest = address] = /^(github|gitlab):(.+)$/.exec(address) ?? [];
   if (forge === "gitlab") return parseUrl(`https://gitlab.com/${rest}`, fragment);
   if (FORGES.some((host) => rest.startsWith(`${host}/`))) return parseUrl(`https://${rest}`, fragment);
-  if (!forge && SCP.test(address)) return git(address.replace(/\/+$/, ""), withRef({}, fragment));
+  const trimmed = address.replace(/[\s/]+$/, "");
+  if (!forge && SCP.test(trimmed)) return git(trimmed, withRef({}, fragment));
 
   const [, place = rest, pick] = /^(.*[^/])@([^/]+)$/.exec(rest) ?? [];
   const [, owner, repository, path] = SHORTHAND.exec(place) ?? [];

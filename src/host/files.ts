@@ -97,6 +97,17 @@ export function realPath(path: string): string {
 export const missingFolders = (folder: string): string[] =>
   exists(folder) || dirname(folder) === folder ? [] : [...missingFolders(dirname(folder)), folder];
 
+/** Makes a folder and those above it. Node's own recursive call reports a read-only disk as a missing path. */
+export function makeFolder(folder: string): void {
+  for (const missing of missingFolders(folder)) {
+    try {
+      mkdirSync(missing);
+    } catch (error) {
+      if (errnoOf(error) !== "EEXIST") throw error;
+    }
+  }
+}
+
 export const removeAll = (path: string): void =>
   rmSync(path, { recursive: true, force: true, maxRetries: 2 });
 export const removeIfEmpty = (folder: string): boolean => attempt(() => rmdirSync(folder));
@@ -125,7 +136,7 @@ export function writeWhole(path: string, write: (fd: number) => void): void {
   const partial = `${path}.${uniqueName()}.partial`;
   let fd = unlessAbsent(() => openSync(partial, "wx"));
   if (fd === undefined) {
-    mkdirSync(dirname(path), { recursive: true });
+    makeFolder(dirname(path));
     fd = openSync(partial, "wx");
   }
   try {

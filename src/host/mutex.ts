@@ -5,19 +5,20 @@
  * into place, which fails while another is there. A dead holder is evicted by deleting its own file,
  * so two waiters that both saw it die cannot evict each other.
  */
-import {
-  mkdirSync,
-  readFileSync,
-  readlinkSync,
-  renameSync,
-  unlinkSync,
-  utimesSync,
-  writeFileSync,
-} from "node:fs";
+import { readFileSync, readlinkSync, renameSync, unlinkSync, utimesSync, writeFileSync } from "node:fs";
 import { hostname, uptime } from "node:os";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { sha256 } from "../core/tree.ts";
-import { attempt, errnoOf, exists, listFolder, lstat, removeAll, removeIfEmpty } from "./files.ts";
+import {
+  attempt,
+  errnoOf,
+  exists,
+  listFolder,
+  lstat,
+  makeFolder,
+  removeAll,
+  removeIfEmpty,
+} from "./files.ts";
 import { sleep } from "./lifetime.ts";
 
 export const MUTEX = "mutex";
@@ -60,15 +61,16 @@ export async function acquire(folder: string, onWait: (pid: number) => void): Pr
 function take(bid: string, me: string, held: string): boolean {
   if (exists(held)) return false;
   try {
-    mkdirSync(bid, { recursive: true });
+    makeFolder(bid);
     writeFileSync(join(bid, me), "");
     renameSync(bid, held);
     return true;
   } catch (error) {
     attempt(() => removeAll(bid));
     const code = errnoOf(error);
-    // ENOENT: the last holder removed the empty folder around the mutex just then.
-    if (code === "ENOTEMPTY" || code === "ENOENT" || exists(held)) return false;
+    // The last holder may have removed the empty folder around the mutex just then.
+    const vanished = code === "ENOENT" && !lstat(dirname(held))?.isSymbolicLink();
+    if (code === "ENOTEMPTY" || vanished || exists(held)) return false;
     throw error;
   }
 }

@@ -4,7 +4,7 @@
  * It is written once and never updated: how far a swap got is read off the disk. Finishing and
  * undoing are both made of single renames, so either can be killed and taken up again.
  */
-import { cpSync, mkdirSync, rmSync } from "node:fs";
+import { cpSync, rmSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { KitbagError, refuseNewer } from "../core/errors.ts";
 import { KINDS } from "../core/kinds.ts";
@@ -14,6 +14,7 @@ import {
   errnoOf,
   exists,
   ioError,
+  makeFolder,
   readIfPresent,
   removeAll,
   removeIfEmpty,
@@ -148,7 +149,7 @@ function finish(scope: Scope, swap: Swap, vacated: boolean): void {
 function makeFolders(scope: Scope, { folders }: Journal): void {
   for (const folder of folders) {
     try {
-      mkdirSync(folder, { recursive: true });
+      makeFolder(folder);
     } catch (error) {
       throw ioError(error, `create ${scope.key(folder)}`);
     }

@@ -9,7 +9,15 @@ import { appendFileSync, mkdirSync, renameSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { sha256 } from "../core/tree.ts";
 import { remember } from "../core/values.ts";
-import { errnoOf, exists, missingFolders, readIfPresent, removeAll, unlessAbsent } from "../host/files.ts";
+import {
+  errnoOf,
+  exists,
+  makeFolder,
+  missingFolders,
+  readIfPresent,
+  removeAll,
+  unlessAbsent,
+} from "../host/files.ts";
 import type { Scope } from "./scope.ts";
 
 const PREFIX = ".kitbag-staging-";
@@ -41,7 +49,7 @@ export class Staging {
 
   private choose(folder: string): string {
     if (this.made.length === 0) {
-      mkdirSync(join(this.scope.staging, MADE_HERE), { recursive: true });
+      makeFolder(join(this.scope.staging, MADE_HERE));
       this.made.push(this.scope.staging);
     }
     const anchor = dirname(missingFolders(folder)[0] ?? join(folder, "-"));

@@ -4,7 +4,7 @@
  * Each fetch goes into a bare repository of its own, which is renamed into place when whole and
  * never written again. So commands need no lock on the cache, and a killed fetch leaves none behind.
  */
-import { mkdirSync, writeFileSync } from "node:fs";
+import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { KitbagError } from "../core/errors.ts";
 import { gitUrl, isCommitId, mayBeCommit } from "../core/source-spec.ts";
@@ -15,6 +15,7 @@ import {
   attempt,
   ioError,
   listFolder,
+  makeFolder,
   readIfPresent,
   removeAll,
   removeIfEmpty,
@@ -194,7 +195,7 @@ export class GitStore {
 
 /** Written by hand: `git init` costs a process, and would copy in the user's template hooks. */
 function createBare(gitDir: string, sha256Objects: boolean): void {
-  for (const folder of ["objects", "refs"]) mkdirSync(join(gitDir, folder), { recursive: true });
+  for (const folder of ["objects", "refs"]) makeFolder(join(gitDir, folder));
   writeFileSync(join(gitDir, "HEAD"), "ref: refs/heads/main\n");
   const format = sha256Objects ? "1\n[extensions]\nobjectformat = sha256" : "0";
   writeFileSync(join(gitDir, "config"), `[core]\nbare = true\nrepositoryformatversion = ${format}\n`);

@@ -1,5 +1,5 @@
 /**
- * Preloaded into the real binary. It counts each call that changes the disk outside the cache, and
+ * Preloaded into the real binary. It counts each call that changes the disk outside the home folder, and
  * at call FAULT_AT does what FAULT says: "kill" the process, throw that error code, or "write" the
  * file FAULT_FILE as a user might. With FAULT_LOG it lists the calls there.
  */
@@ -7,7 +7,7 @@ const fs = require("node:fs");
 
 const { FAULT, FAULT_AT, FAULT_FILE, FAULT_LOG } = process.env;
 const real = { ...fs };
-const cacheFiles = new Set();
+const homeFiles = new Set();
 let calls = 0;
 let inside = false;
 
@@ -30,11 +30,11 @@ for (const name of CHANGES.map((verb) =>
     if (inside) return real[name](...args);
     inside = true;
     try {
-      const inCache = /[\\/]cache[\\/]/.test(String(args[0])) || cacheFiles.has(args[0]);
+      const inHome = String(args[0]).startsWith(process.env.HOME) || homeFiles.has(args[0]);
       const onlyReads = name === "openSync" && (args[1] ?? "r") === "r";
-      if (!inCache && !onlyReads) step(name, args);
+      if (!inHome && !onlyReads) step(name, args);
       const result = real[name](...args);
-      if (name === "openSync") cacheFiles[inCache ? "add" : "delete"](result);
+      if (name === "openSync") homeFiles[inHome ? "add" : "delete"](result);
       return result;
     } finally {
       inside = false;
