@@ -6,7 +6,7 @@ import { execFileSync } from "node:child_process";
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { gunzipSync } from "node:zlib";
-import { parseDocument } from "yaml";
+import { load } from "js-yaml";
 
 const filler = (size, seed) => Buffer.alloc(size, `Filler that stands in for ${seed}.\n`);
 
@@ -42,11 +42,12 @@ export function loadModels(corpus, scratch) {
 /** The peers drop a skill whose YAML is invalid, and would then do less work. */
 function everyToolReads(file) {
   const block = existsSync(file) && /^---\n([\s\S]*?)\n---/.exec(readFileSync(file, "utf8"));
-  const document = block && parseDocument(block[1]);
-  return (
-    document?.errors?.length === 0 &&
-    ["name", "description"].every((key) => typeof document.get(key) === "string")
-  );
+  try {
+    const { name, description } = load(block[1]);
+    return typeof name === "string" && typeof description === "string";
+  } catch {
+    return false;
+  }
 }
 
 function generatedModels() {
@@ -83,7 +84,7 @@ export function writeSkills(root, models, count) {
 }
 
 export function commitAll(root, env) {
-  const identity = ["-c", "user.name=Bench", "-c", "user.email=bench@example.test"];
+  const identity = ["-c", "gc.auto=0", "-c", "user.name=Bench", "-c", "user.email=bench@example.test"];
   for (const args of ["init -q -b main", "add -Af", "commit -q -m skills", "gc -q"]) {
     execFileSync("git", [...identity, ...args.split(" ")], { cwd: root, env });
   }

@@ -28,7 +28,7 @@ if (!process.env.KITBAG_BENCH_OFFLINE && spawnSync("unshare", ["--net", "true"])
 /** `restore` is absent where a tool has no lock to restore from. */
 const TOOLS = {
   kitbag: {
-    script: here("../dist/kitbag.js"),
+    script: here("../dist/kitbag.cjs"),
     add: (source) => ["add", source, "--all", "-a", "claude-code", "-y"],
     restore: ["install"],
     committed: ["kitbag.toml", "kitbag.lock"],

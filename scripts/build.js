@@ -1,46 +1,71 @@
 /**
- * Bundles src/ into dist/. Every dynamic import becomes a chunk of its own, so a command loads
- * only what it uses, and the package needs no dependencies at run time.
+ * Bundles src/ into dist/, so that the package needs no dependencies at run time.
+ *
+ * The source is ESM but the bundles are CommonJS: Node starts it faster, and only it can be run from
+ * a code cache on Node 20. A module behind a dynamic import still runs only when that is reached, and
+ * each large library is a file of its own, read only when needed.
  */
+import { createHash } from "node:crypto";
 import { chmodSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
 
+const ON_DEMAND = ["@clack/prompts", "http-proxy-agent", "https-proxy-agent", "tar/parse", "yauzl"];
+
 const root = fileURLToPath(new URL("..", import.meta.url));
 const dist = join(root, "dist");
-const { version } = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
+const read = (...path) => readFileSync(join(root, ...path), "utf8");
+const fileFor = (library) => `lib-${library.replace(/\W+/g, "-").replace(/^-/, "")}`;
+const inputs = new Set();
+
+async function bundle(options) {
+  const { metafile } = await build({
+    absWorkingDir: root,
+    outdir: dist,
+    outExtension: { ".js": ".cjs" },
+    bundle: true,
+    format: "cjs",
+    platform: "node",
+    target: "node20",
+    supported: { "dynamic-import": false },
+    minify: true,
+    legalComments: "none",
+    lineLimit: 200,
+    metafile: true,
+    ...options,
+  });
+  for (const path of Object.keys(metafile.inputs)) inputs.add(path);
+}
+
+const onDemand = {
+  name: "on-demand",
+  setup(bundler) {
+    bundler.onResolve({ filter: /^[^.]/ }, ({ path, importer }) => {
+      if (ON_DEMAND.includes(path)) return { path: `./${fileFor(path)}.cjs`, external: true };
+      // Commander loads this at start-up for executable subcommands, of which kitbag has none.
+      if (path === "node:child_process" && importer.includes("commander"))
+        return { path, namespace: "unused" };
+    });
+    bundler.onLoad({ filter: /./, namespace: "unused" }, () => ({ contents: "" }));
+  },
+};
 
 rmSync(dist, { recursive: true, force: true });
-const { metafile } = await build({
-  absWorkingDir: root,
-  entryPoints: { kitbag: "src/cli/main.ts" },
-  outdir: dist,
-  chunkNames: "chunks/[name]-[hash]",
-  bundle: true,
-  splitting: true,
-  format: "esm",
-  platform: "node",
-  target: "node20",
-  minifySyntax: true,
-  minifyWhitespace: true,
-  lineLimit: 200,
-  metafile: true,
-  define: { KITBAG_VERSION: JSON.stringify(version) },
-  // The bundled CommonJS libraries require Node's own modules.
-  banner: {
-    js: 'import{createRequire as __createRequire}from"node:module";const require=__createRequire(import.meta.url);',
-  },
-});
-chmodSync(join(dist, "kitbag.js"), 0o755);
+const define = { KITBAG_VERSION: JSON.stringify(JSON.parse(read("package.json")).version) };
+await bundle({ entryPoints: { program: "src/cli/run.ts" }, plugins: [onDemand], define });
+await bundle({ entryPoints: Object.fromEntries(ON_DEMAND.map((library) => [fileFor(library), library])) });
 
-const bundled = Object.keys(metafile.inputs).flatMap(
-  (path) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path) ?? [],
-);
-const notices = [...new Set(bundled)].sort().map((folder) => {
-  const read = (file) => readFileSync(join(root, folder, file), "utf8");
-  const { name, license } = JSON.parse(read("package.json"));
+const hash = createHash("sha256");
+for (const file of readdirSync(dist).sort()) hash.update(read("dist", file));
+const KITBAG_BUILD = JSON.stringify(hash.digest("hex").slice(0, 16));
+await bundle({ entryPoints: { kitbag: "src/cli/main.ts" }, define: { ...define, KITBAG_BUILD } });
+chmodSync(join(dist, "kitbag.cjs"), 0o755);
+
+const libraries = [...inputs].flatMap((path) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path) ?? []);
+const notices = [...new Set(libraries)].sort().map((folder) => {
+  const { name, license } = JSON.parse(read(folder, "package.json"));
   const file = readdirSync(join(root, folder)).find((entry) => /^licen[cs]e/i.test(entry));
-  return `== ${name} (${license}) ==\n\n${file ? read(file) : ""}`;
+  return `== ${name} (${license}) ==\n\n${file ? read(folder, file) : ""}`;
 });
 writeFileSync(join(dist, "THIRD-PARTY-LICENSES.txt"), notices.join("\n"));

@@ -12,7 +12,7 @@ const files = readdirSync(join(CHECKOUT, "src"), { recursive: true }).filter((fi
   /(?<!\.test)\.ts$/.test(file),
 );
 const imports = files.flatMap((from) =>
-  [...read(from).matchAll(/(?:from |import\(|^import )"([^"]+)"/gm)].map(([, name]) => ({
+  [...read(from).matchAll(/(?:from |import\(|require\(|^import )"([^"]+)"/gm)].map(([, name]) => ({
     from,
     name,
     to: name.startsWith(".") ? posix.join(posix.dirname(from), name) : undefined,

@@ -34,7 +34,7 @@ async function npm(cwd, ...args) {
   return result.stdout;
 }
 
-/** Covers the parts that load on demand: the YAML parser, git and the archive readers. */
+/** Covers the parts that load on demand: git and the archive readers. */
 async function expectWorks(box, command, ...first) {
   const run = async (...args) => {
     const result = await start(command, [...first, ...args], { cwd: box.project, env: box.env }).done;

@@ -24,8 +24,8 @@ export interface Summary {
 const UNUSABLE_NAME: Rule = { id: "name/unusable", fatal: true, test: () => false };
 
 /** `folder` is the name of the package's folder in its source, which stands in for a missing name. */
-export async function checkEntry(bytes: Buffer, folder: string): Promise<Summary> {
-  const frontmatter = await readFrontmatter(bytes);
+export function checkEntry(bytes: Buffer, folder: string): Summary {
+  const frontmatter = readFrontmatter(bytes);
   const { fields, lines, fault } = frontmatter;
   const findings = RULES.flatMap((rule): Finding[] => {
     const message = rule.test(frontmatter);

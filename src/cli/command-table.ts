@@ -153,3 +153,6 @@ export const COMMANDS: readonly CommandRow[] = [
     load: () => import("./commands/completion.ts"),
   },
 ];
+
+export const rowOf = (word = ""): CommandRow | undefined =>
+  COMMANDS.find(({ name, aliases }) => name === word || aliases?.includes(word));

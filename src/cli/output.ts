@@ -2,6 +2,7 @@
 import { redact } from "../core/credentials.ts";
 import type { KitbagError } from "../core/errors.ts";
 import type { Reporter, Task } from "../host/context.ts";
+import { Stream } from "./streams.ts";
 import { Painter, type Style, safe, safeJson, truncate } from "./terminal.ts";
 
 const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
@@ -12,21 +13,20 @@ const PATIENCE_MS = 250;
 export class Output implements Reporter {
   /** Set by a command that ran to its end and found a problem. */
   failed = false;
+  readonly stdout = new Stream(1);
+  readonly stderr = new Stream(2);
   private readonly said = new Set<string>();
   private readonly tasks: { label: string; detail: string; since: number }[] = [];
   private timer?: NodeJS.Timeout;
   private drawn = false;
   private pauses = 0;
 
-  constructor(readonly json: boolean) {
-    // A reader such as `head` may leave early; that is no failure of the command.
-    for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
-  }
+  constructor(readonly json: boolean) {}
 
   /** Prints `value` under `--json`, else the lines that `text` makes. */
   result(value: unknown, text: (paint: Painter) => readonly string[]): void {
-    const lines = this.json ? [safeJson(value)] : text(new Painter(process.stdout));
-    if (lines.length > 0) process.stdout.write(`${lines.join("\n")}\n`);
+    const lines = this.json ? [safeJson(value)] : text(new Painter(this.stdout.terminal));
+    if (lines.length > 0) this.stdout.write(`${lines.join("\n")}\n`);
   }
 
   fail({ code, message, hint }: KitbagError, trace?: string): void {
@@ -39,7 +39,7 @@ export class Output implements Reporter {
   readonly note = (message: string): void => this.say("note", "cyan", message);
 
   task(label: string): Task {
-    if (!process.stderr.isTTY || process.env.TERM === "dumb") return { update() {}, done() {} };
+    if (!this.stderr.terminal || process.env.TERM === "dumb") return { update() {}, done() {} };
     const task = { label, detail: "", since: Date.now() };
     this.tasks.push(task);
     this.timer ??= setInterval(() => this.draw(), FRAME_MS).unref();
@@ -64,20 +64,13 @@ export class Output implements Reporter {
     }
   }
 
-  /** Resolves once a slow reader of a pipe has been handed everything. */
-  async flushed(): Promise<void> {
-    for (const stream of [process.stdout, process.stderr]) {
-      if (stream.writableLength > 0) await new Promise((resolve) => stream.write("", resolve));
-    }
-  }
-
   private say(label: string, style: Style, message: string): void {
     if (this.said.has(label + message)) return;
     this.said.add(label + message);
     this.erase();
     // Later lines are indented, so that text from a package cannot pass for a message of kitbag's.
     const text = safe(message).replace(/\n(?! {2})/g, "\n  ");
-    process.stderr.write(`${new Painter(process.stderr).text(label, style)}: ${text}\n`);
+    this.stderr.write(`${new Painter(this.stderr.terminal).text(label, style)}: ${text}\n`);
   }
 
   private draw(): void {
@@ -85,12 +78,12 @@ export class Output implements Reporter {
     if (!task || this.pauses > 0) return;
     const frame = SPINNER[Math.floor(Date.now() / FRAME_MS) % SPINNER.length];
     const line = safe(`${frame} ${task.label}  ${task.detail}`).replaceAll("\n", " ");
-    process.stderr.write(`\r\x1b[K${truncate(line, (process.stderr.columns || 80) - 1)}`);
+    this.stderr.write(`\r\x1b[K${truncate(line, (this.stderr.terminal?.columns || 80) - 1)}`);
     this.drawn = true;
   }
 
   private erase(): void {
-    if (this.drawn) process.stderr.write("\r\x1b[K");
+    if (this.drawn) this.stderr.write("\r\x1b[K");
     this.drawn = false;
   }
 }

@@ -1,6 +1,6 @@
 /** Builds the command line's grammar and help from the command table. */
 import { Argument, Command } from "commander";
-import { COMMANDS, COMMON_FLAGS, type CommandRow } from "./command-table.ts";
+import { COMMANDS, COMMON_FLAGS, type CommandRow, rowOf } from "./command-table.ts";
 import { FLAGS, type Flags } from "./flags.ts";
 import type { Output } from "./output.ts";
 import { VERSION } from "./version.ts";
@@ -11,7 +11,7 @@ const EXAMPLES: CommandRow["examples"] = [
   ["list", "see what is installed, edited or missing"],
 ];
 
-export function buildProgram(out: Output): Command {
+export function buildProgram(args: readonly string[], out: Output): Command {
   const program = new Command("kitbag")
     .description("Install skills for coding agents: locked, all-or-nothing, for every client.")
     .version(VERSION, "-V, --version", "print the version")
@@ -19,14 +19,16 @@ export function buildProgram(out: Output): Command {
     .helpCommand("help [command]", "Show a command's flags and examples")
     .enablePositionalOptions()
     .exitOverride()
-    .configureOutput({ outputError() {} })
+    .configureOutput({ writeOut: (text) => out.stdout.write(text), outputError() {} })
     .configureHelp({
       subcommandTerm: (command) => [command.name(), ...command.aliases().slice(0, 1)].join(", "),
     })
     .addHelpText("after", formatExamples(EXAMPLES));
   for (const flag of COMMON_FLAGS) program.option(...FLAGS[flag]);
 
-  for (const row of COMMANDS) {
+  // Building every command costs time that a run of one should not pay.
+  const typed = rowOf(args[0]);
+  for (const row of typed ? [typed] : COMMANDS) {
     const command = program
       .command(row.name)
       .aliases(row.aliases ?? [])

@@ -3,26 +3,23 @@ import { CommanderError } from "commander";
 import { isError, KitbagError, messageOf } from "../core/errors.ts";
 import { ioError } from "../host/files.ts";
 import { tidyOnExit } from "../host/lifetime.ts";
+import { rowOf } from "./command-table.ts";
 import { Output } from "./output.ts";
 import { buildProgram } from "./program.ts";
 
 export async function run(args: readonly string[]): Promise<void> {
   tidyOnExit();
   const out = new Output(args.includes("--json"));
-  const program = buildProgram(out);
+  const program = buildProgram(args, out);
   try {
     await program.parseAsync(args.length > 0 ? args : ["--help"], { from: "user" });
-    await out.flushed();
     process.exit(out.failed ? 1 : 0);
   } catch (thrown) {
     const isHelp = thrown instanceof CommanderError && thrown.exitCode === 0;
-    const command = program.commands.find((one) =>
-      args.some((arg) => arg === one.name() || one.aliases().includes(arg)),
-    );
-    const error = explain(thrown, command?.name());
+    const command = args.map((arg) => rowOf(arg)).find(Boolean);
+    const error = explain(thrown, command?.name);
     if (!isHelp)
       out.fail(error, error.code === "INTERNAL" && thrown instanceof Error ? thrown.stack : undefined);
-    await out.flushed();
     // Exiting outright also ends any fetch that was started ahead of need.
     process.exit(isHelp ? 0 : error.code === "USAGE" ? 2 : 1);
   }

@@ -31,7 +31,7 @@ export function openSession(flags: Flags, out: Output): Session {
     kitbagHome: absolutePath(env.KITBAG_HOME || "~/.kitbag", process.cwd(), home),
     env,
     offline: flags.offline ?? false,
-    interactive: process.stderr.isTTY === true && process.stdin.isTTY === true && !inCi,
+    interactive: out.stderr.terminal !== undefined && process.stdin.isTTY === true && !inCi,
     report: out,
   };
   const choose: Chooser = (...question) =>

@@ -2,7 +2,7 @@
 import { redact } from "../core/credentials.ts";
 
 /** Control characters but the newline, and the marks that reorder text. */
-const UNSAFE = /[^\P{Cc}\n]|[\u202A-\u202E\u2066-\u2069]/gu;
+const UNSAFE = /[^\n -~\xA0-\uFFFF]|[\u202A-\u202E\u2066-\u2069]/g;
 const WIDE =
   /[\u1100-\u115F\u2E80-\uA4CF\uAC00-\uD7A3\uF900-\uFAFF\uFE30-\uFE6F\uFF00-\uFF60\uFFE0-\uFFE6\u{1F300}-\u{1FAFF}\u{20000}-\u{3FFFD}]/u;
 const CODES = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33, cyan: 36 } as const;
@@ -24,7 +24,7 @@ export const safeJson = (value: unknown): string =>
 export function widthOf(text: string): number {
   if (!/[^ -~]/.test(text)) return text.length;
   let width = 0;
-  for (const char of text) width += WIDE.test(char) ? 2 : /\p{M}/u.test(char) ? 0 : 1;
+  for (const char of text) width += WIDE.test(char) ? 2 : /[\u0300-\u036F]/.test(char) ? 0 : 1;
   return width;
 }
 
@@ -45,9 +45,9 @@ export class Painter {
   /** Undefined in a pipe, where nothing is cut short. */
   readonly columns: number | undefined;
 
-  constructor(stream: NodeJS.WriteStream) {
-    this.coloured = stream.isTTY === true && !process.env.NO_COLOR && process.env.TERM !== "dumb";
-    this.columns = stream.isTTY ? stream.columns || 80 : undefined;
+  constructor(terminal: NodeJS.WriteStream | undefined) {
+    this.coloured = terminal !== undefined && !process.env.NO_COLOR && process.env.TERM !== "dumb";
+    this.columns = terminal && (terminal.columns || 80);
   }
 
   text(text: string, style?: Style): string {

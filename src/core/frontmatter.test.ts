@@ -1,8 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { parse } from "yaml";
 import { readFrontmatter, withName } from "./frontmatter.ts";
-import { readPlainLines } from "./frontmatter-lines.ts";
 
 const CLEAN = "---\nname: alpha\ndescription: Does a thing.\n---\nBody\n";
 const utf16 = (text) => Buffer.from(`\uFEFF${text}`, "utf16le");
@@ -30,10 +28,10 @@ const AS_SAVED = {
 
 test.each(Object.entries(AS_SAVED))(
   "a file with %s reads as the clean one, and can be renamed",
-  async (_name, saved) => {
+  (_name, saved) => {
     const fields = { name: "alpha", description: "Does a thing." };
-    expect((await read(saved)).fields).toMatchObject(fields);
-    expect((await read(withName(Buffer.from(saved), "007 é"))).fields).toMatchObject({
+    expect(read(saved).fields).toMatchObject(fields);
+    expect(read(withName(Buffer.from(saved), "007 é")).fields).toMatchObject({
       ...fields,
       name: "007 é",
     });
@@ -59,45 +57,16 @@ test.each([
   ["too-large", `---\nk: ${"[".repeat(30_000)}${"]".repeat(30_000)}\n---\n`],
   ["too-large", `---\nk0: &k0 x\n${aliasBomb}\n---\n`],
   ["yaml", "---\n- a list\n---\n"],
-])("the fault is %s (%#)", async (type, text) => {
-  expect((await read(text)).fault?.type).toBe(type);
+])("the fault is %s (%#)", (type, text) => {
+  expect(read(text).fault?.type).toBe(type);
 });
 
-test("what is read without the YAML parser is what the parser reads", () => {
-  const value = fc.string({
-    unit: fc.constantFrom(..."aaaaaa1é  :#'\"\\-[]{},&*!|>%@`~?\t\u00a0"),
-    maxLength: 5,
-  });
-  const row = fc
-    .tuple(
-      fc.constantFrom("", "", "", "  ", "    "),
-      fc.constantFrom(..."abcdefg"),
-      fc.constantFrom("", "", "'", '"'),
-      fc.option(value),
-    )
-    .map(
-      ([indent, key, quote, text]) => `${indent}${key}:${text === null ? "" : ` ${quote}${text}${quote}`}`,
-    );
-  let accepted = 0;
+test("no text makes the reader throw", () => {
+  const text = fc.string({ unit: fc.constantFrom(..."a: \n\t\r-[]{}&*!|>'\"?", "---", "name") });
   fc.assert(
-    fc.property(fc.array(row, { minLength: 1, maxLength: 4 }), (rows) => {
-      const fields = readPlainLines(rows);
-      if (!fields) return;
-      accepted++;
-      expect(fields).toEqual(parse(rows.join("\n"), { schema: "failsafe" }));
+    fc.property(text, (block) => {
+      expect(read(`---\n${block}\n---\n`).fields).toBeTypeOf("object");
     }),
-    { numRuns: 20_000 },
+    { numRuns: 5000 },
   );
-  expect(accepted).toBeGreaterThan(1000);
 });
-
-test("no text makes the reader throw", () =>
-  fc.assert(
-    fc.asyncProperty(
-      fc.string({ unit: fc.constantFrom(..."a: \n\t\r-[]{}&*!|>'\"?", "---", "name") }),
-      async (text) => {
-        expect((await read(`---\n${text}\n---\n`)).fields).toBeTypeOf("object");
-      },
-    ),
-    { numRuns: 2000 },
-  ));

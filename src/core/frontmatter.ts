@@ -1,13 +1,12 @@
 /**
  * Reads the YAML block at the top of an entry file as its author meant it.
  *
- * Every scalar stays a string, so `007` is not 7. Most blocks are a few plain lines, which are read
- * without loading the YAML parser. A block that YAML rejects is read line by line, as the more
- * forgiving clients do, and the fault is reported beside the fields.
+ * Every scalar stays a string, so `007` is not 7. A block that YAML rejects is read line by line,
+ * and the fault is reported beside the fields.
  */
-import { messageOf } from "./errors.ts";
-import { readLooseLines, readPlainLines } from "./frontmatter-lines.ts";
+import { FAILSAFE_SCHEMA, load, YAMLException } from "js-yaml";
 import { LIMITS } from "./limits.ts";
+import { readLooseLines } from "./loose-yaml.ts";
 import { decodeText, encodeLike, hasUtf8Mark, utf16Order } from "./text.ts";
 import { type Fields, isFields } from "./values.ts";
 
@@ -35,7 +34,7 @@ const OPENING = /^((?:\s|<!--(?:(?!-->)[\s\S])*-->)*)---[ \t]*(?:\r\n|\r|\n)/;
 const CLOSING = /^---[ \t]*$/m;
 const NEWLINE = /\r\n|\r|\n/;
 
-export async function readFrontmatter(bytes: Buffer): Promise<Frontmatter> {
+export function readFrontmatter(bytes: Buffer): Frontmatter {
   const encoding = utf16Order(bytes) ? "utf-16" : hasUtf8Mark(bytes) ? "utf-8-bom" : "utf-8";
   // Decoding a short head first keeps a long body out of memory.
   let text = decodeText(bytes.subarray(0, 2048));
@@ -74,8 +73,7 @@ export async function readFrontmatter(bytes: Buffer): Promise<Frontmatter> {
     const key = /^["']?([\w-]+)["']?\s*:/.exec(row)?.[1];
     if (key) lines.set(key, firstRow + index);
   }
-  const plain = readPlainLines(rows);
-  const { fields, fault }: Parsed = plain ? { fields: plain } : await parseYaml(rows, firstRow);
+  const { fields, fault } = parseYaml(rows, firstRow);
   const firstLine = firstLineOf(text.slice(block.end + 3));
   return { fields, lines, encoding, late: block.late, firstLine, fault };
 }
@@ -116,45 +114,43 @@ function findBlock(text: string): { start: number; end?: number; late: boolean }
 
 const firstLineOf = (body: string): string | undefined => /[^\s#].{0,199}/u.exec(body)?.[0].trim();
 
-async function parseYaml(rows: readonly string[], firstRow: number): Promise<Parsed> {
-  const source = rows.join("\n");
+function parseYaml(rows: readonly string[], firstRow: number): Parsed {
   const tooLarge = (detail: string): Parsed => ({
     fields: {},
     fault: { type: "too-large", line: firstRow, detail },
   });
   const tooDeep = `the frontmatter nests deeper than the limit of ${LIMITS.frontmatterDepth} levels`;
-  const { parseDocument } = await import("./yaml.ts");
-  const document = parseDocument(source, { schema: "failsafe", prettyErrors: false, logLevel: "error" });
-  if (document.errors.some(({ code }) => code === "RESOURCE_EXHAUSTION")) return tooLarge(tooDeep);
-
   const invalid = (type: Fault["type"], detail: string, row = 0): Parsed => ({
     fields: readLooseLines(rows),
     fault: { type, line: firstRow + row, detail },
   });
-  const error = document.errors[0];
-  if (error) {
-    const row = Math.min(source.slice(0, error.pos[0]).split("\n").length, rows.length - 1) - 1;
-    if (error.code === "DUPLICATE_KEY") return invalid("duplicate-key", "a key appears twice", row);
-    return /^[\w-]+: +[^"'[{|>].*:( |$)/.test(rows[row] ?? "")
-      ? invalid("colon", 'a value with ": " in it needs quotes', row)
-      : invalid(
-          "yaml",
-          error.message.replace(/^\w/, (first) => first.toLowerCase()),
-          row,
-        );
-  }
   let value: unknown;
   try {
-    value = document.toJS({ maxAliasCount: LIMITS.frontmatterAliases }) ?? {};
-  } catch (cause) {
-    if (/alias count/i.test(messageOf(cause))) return tooLarge("the frontmatter expands too many aliases");
-    return invalid("yaml", messageOf(cause));
+    value = load(rows.join("\n"), { schema: FAILSAFE_SCHEMA }) ?? {};
+  } catch (error) {
+    if (!(error instanceof YAMLException)) throw error;
+    const row = Math.max(0, Math.min(error.mark?.line ?? 0, rows.length - 2));
+    if (error.reason.includes("maxDepth")) return tooLarge(tooDeep);
+    if (error.reason.includes("duplicated")) return invalid("duplicate-key", "a key appears twice", row);
+    const hasBareColon = /^ *[\w-]+: +[^"'[{|>].*:( |$)/.test(rows[row] ?? "");
+    return hasBareColon
+      ? invalid("colon", 'a value with ": " in it needs quotes', row)
+      : invalid("yaml", error.reason, row);
   }
-  if (nestsBeyond(value, LIMITS.frontmatterDepth)) return tooLarge(tooDeep);
+
+  // An alias is a shared object, so a few lines can stand for more values than memory holds.
+  let values = 0;
+  for (let depth = 0, level = [value]; level.length > 0; depth++) {
+    const inner = level.filter((one) => typeof one === "object" && one !== null);
+    if (inner.length > 0 && depth === LIMITS.frontmatterDepth) return tooLarge(tooDeep);
+    level = [];
+    for (const child of inner) {
+      const children = Object.values(child);
+      values += children.length;
+      if (values > LIMITS.frontmatterValues)
+        return tooLarge("the frontmatter's aliases expand past the limit");
+      level.push(...children);
+    }
+  }
   return isFields(value) ? { fields: value } : invalid("yaml", "expected `key: value` lines");
 }
-
-const nestsBeyond = (value: unknown, levels: number): boolean =>
-  typeof value === "object" &&
-  value !== null &&
-  (levels === 0 || Object.values(value).some((inner) => nestsBeyond(inner, levels - 1)));

@@ -8,6 +8,6 @@ export const LIMITS = {
   indexBytes: 16 * MB,
   frontmatterBytes: 64 * 1024,
   frontmatterDepth: 32,
-  frontmatterAliases: 100,
+  frontmatterValues: 50_000,
   folderDepth: 64,
 } as const;

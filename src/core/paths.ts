@@ -3,11 +3,12 @@
  * relative, joined with "/", and "" for the top.
  */
 import nodePath from "node:path";
+import { CONTROL, composed } from "./text.ts";
 
 /** Node's path functions for one platform. Taking them as a value lets Linux test the Windows rules. */
 export type PathRules = typeof nodePath.posix;
 
-const WINDOWS_FORBIDDEN = /[<>:"/\\|?*\p{Cc}]|[. ]$/gu;
+const WINDOWS_FORBIDDEN = new RegExp(`[<>:"/\\\\|?*]|${CONTROL.source}|[. ]$`, "g");
 const WINDOWS_DEVICE = /^(con|prn|aux|nul|com[1-9]|lpt[1-9])(?=\.|$)/i;
 const LITTER =
   /(?:^|\/)(?:(?:\.DS_Store|[Tt]humbs\.db|ehthumbs\.db|[Dd]esktop\.ini|Icon\r|\._[^/]*|[^/]*\.py[co]|[^/]*:Zone\.Identifier)$|(?:__pycache__|__MACOSX|\.pytest_cache|\.mypy_cache|\.ruff_cache)(?:\/|$))/;
@@ -19,7 +20,7 @@ export const isGitFolder = (name: string): boolean => /^(\.git[. ]*|git~1)$/i.te
 
 /** The folder for a package's name: what Windows forbids becomes "-". */
 export const folderName = (name: string): string =>
-  name.trim().normalize("NFC").replace(WINDOWS_FORBIDDEN, "-").replace(WINDOWS_DEVICE, "$1-");
+  composed(name.trim()).replace(WINDOWS_FORBIDDEN, "-").replace(WINDOWS_DEVICE, "$1-");
 
 /** Whether `name` can be a package's folder, as it stands, on every platform. */
 export const isFolderName = (name: string): boolean =>
@@ -29,7 +30,7 @@ export const windowsCanHold = (path: string): boolean =>
   path.split("/").every((part) => part.search(WINDOWS_FORBIDDEN) < 0 && !WINDOWS_DEVICE.test(part));
 
 /** Two names with the same key are one name on the usual macOS or Windows disk. */
-export const diskKey = (name: string): string => name.normalize("NFC").toUpperCase().toLowerCase();
+export const diskKey = (name: string): string => composed(name).toUpperCase().toLowerCase();
 
 export const joinPath = (...parts: (string | undefined)[]): string => parts.filter(Boolean).join("/");
 export const parentOf = (path: string): string => path.slice(0, Math.max(0, path.lastIndexOf("/")));

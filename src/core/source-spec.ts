@@ -2,6 +2,7 @@
 import { type Credentials, decodePart, takeCredentials } from "./credentials.ts";
 import { KitbagError } from "./errors.ts";
 import { innerPath, joinPath } from "./paths.ts";
+import { CONTROL } from "./text.ts";
 
 export const SOURCE_TYPES = ["folder", "git", "archive", "site"] as const;
 export type SourceType = (typeof SOURCE_TYPES)[number];
@@ -47,7 +48,7 @@ const BROWSE_PAGES = [
 
 export function parseSource(typed: string): SourceSpec {
   const text = typed.trim();
-  if (/\p{Cc}/u.test(text) || text === "" || text.startsWith("-")) throw invalid(typed, "is not a source");
+  if (CONTROL.test(text) || text === "" || text.startsWith("-")) throw invalid(typed, "is not a source");
   const isUrl = /^[a-z][a-z0-9+.-]+:\/\//i.test(text);
   if (LOCAL.test(text) || (!isUrl && ARCHIVE.test(text) && !/[:#]/.test(text))) {
     return { type: ARCHIVE.test(text) ? "archive" : "folder", location: text, local: true, readings: [{}] };
@@ -89,7 +90,7 @@ export const mayBeCommit = (ref: string): boolean => /^[0-9a-f]{4,64}$/i.test(re
 
 /** Git's own rules for a ref name, which also keep it from acting as a flag or a refspec. */
 export const isRefName = (ref: string): boolean =>
-  ref !== "" && !/^[-+/]|[\s~^:?*[\\\p{Cc}]|\.\.|@\{|\/$/u.test(ref);
+  ref !== "" && !CONTROL.test(ref) && !/^[-+/]|[\s~^:?*[\\]|\.\.|@\{|\/$/.test(ref);
 
 function parseUrl(address: string, fragment: string | undefined): SourceSpec {
   const text = address.replace(/^git\+/i, "");

@@ -1,5 +1,13 @@
 /** Small helpers for the words in messages. */
 
+/** A control character. `\p{Cc}` says the same, but each pattern that uses it costs a millisecond to compile. */
+export const CONTROL = /[^ -~\xA0-\uFFFF]/;
+
+const NOT_ASCII = /[^ -~]/;
+
+/** In Unicode's composed form. Plain ASCII is so already, and skipping it saves loading the tables. */
+export const composed = (text: string): string => (NOT_ASCII.test(text) ? text.normalize("NFC") : text);
+
 export const count = (n: number, noun: string): string =>
   `${String(n).replace(/\B(?=(\d{3})+$)/g, ",")} ${noun}${n === 1 ? "" : "s"}`;
 

@@ -22,7 +22,7 @@ export function parseToml(text: string, file: string, code: ErrorCode): Fields {
     const cause = error.message.replace(/^Invalid TOML document: /, "").replace(/\n.*/s, "");
     const row = text.split("\n")[error.line - 1] ?? "";
     let tip = "";
-    if (/[“”‘’]/.test(row)) tip = ' (use straight quotes: ")';
+    if (/[\u2018\u2019\u201C\u201D]/.test(row)) tip = ' (use straight quotes: ")';
     else if (/"[^"]*\\/.test(row)) tip = " (write paths with /)";
     throw new KitbagError(code, `${file}:${error.line}: not valid TOML: ${cause}${tip}`);
   }

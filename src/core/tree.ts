@@ -8,10 +8,9 @@
  * with the lines in the byte order of those paths. Folders, times and other mode bits play no
  * part. Paths that would make the lines ambiguous, or that would be one file on some disk, are refused.
  */
-import { createHash } from "node:crypto";
 import { KitbagError } from "./errors.ts";
 import { diskKey, isGitFolder, parentOf } from "./paths.ts";
-import { compareText } from "./text.ts";
+import { CONTROL, compareText, composed } from "./text.ts";
 
 export interface FileRecord {
   readonly path: string;
@@ -35,7 +34,19 @@ export interface Tree extends Listing {
 
 export const DIGEST = /^sha256:[0-9a-f]{64}$/;
 
-export const sha256 = (data: Buffer | string): string => createHash("sha256").update(data).digest("hex");
+let crypto: typeof import("node:crypto") | undefined;
+
+/** Loading Node's crypto takes as long as a small install, so it waits for first use or for idle time. */
+export function loadHashing(): typeof import("node:crypto") {
+  crypto ??= require("node:crypto") as typeof import("node:crypto");
+  return crypto;
+}
+
+export function sha256(data: Buffer | string): string {
+  const { hash, createHash } = loadHashing();
+  // The one-shot form, where Node has it, leaves no object for the collector.
+  return hash ? hash("sha256", data) : createHash("sha256").update(data).digest("hex");
+}
 
 export const treeFile = (path: string, bytes: Buffer, executable = false): TreeFile => ({
   path,
@@ -46,7 +57,7 @@ export const treeFile = (path: string, bytes: Buffer, executable = false): TreeF
 
 export function digestOf(files: readonly FileRecord[]): string {
   const lines = files
-    .map(({ path, hash, executable }) => ({ path: path.normalize("NFC"), hash, executable }))
+    .map(({ path, hash, executable }) => ({ path: composed(path), hash, executable }))
     .sort((a, b) => compareText(a.path, b.path))
     .map(({ path, hash, executable }) => `${executable ? 755 : 644} ${hash} ${path}\n`);
   return `sha256:${sha256(lines.join(""))}`;
@@ -85,7 +96,7 @@ function pathProblem(files: readonly FileRecord[]): string | undefined {
     if (parts.some((part) => /^\.{0,2}$/.test(part) || isGitFolder(part))) {
       return `the path "${file.path}" leads outside the package`;
     }
-    if (/[\\\p{Cc}\uFFFD]/u.test(file.path)) {
+    if (CONTROL.test(file.path) || /[\\\uFFFD]/.test(file.path)) {
       return `the name ${JSON.stringify(file.path)} has a backslash, a control character or bytes that are not UTF-8`;
     }
     for (let path = file.path; path !== ""; path = parentOf(path)) {

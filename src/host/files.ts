@@ -57,7 +57,7 @@ export const listFolder = (path: string): Dirent[] =>
 
 export function readIfPresent(path: string): Buffer | undefined {
   try {
-    return unlessAbsent(() => readFileSync(path));
+    return exists(path) ? unlessAbsent(() => readFileSync(path)) : undefined;
   } catch (error) {
     throw ioError(error, `read ${path}`);
   }
@@ -87,7 +87,7 @@ export function readWithMode(
 
 /** Where a path leads once links are followed, even if its end, or a link's end, does not exist yet. */
 export function realPath(path: string): string {
-  const real = unlessAbsent(() => realpathSync.native(path));
+  const real = exists(path) ? unlessAbsent(() => realpathSync.native(path)) : undefined;
   if (real !== undefined || dirname(path) === path) return real ?? path;
   const here = join(realPath(dirname(path)), basename(path));
   return lstat(here)?.isSymbolicLink() ? realPath(resolve(dirname(here), readlinkSync(here))) : here;
@@ -112,6 +112,11 @@ export const removeAll = (path: string): void =>
   rmSync(path, { recursive: true, force: true, maxRetries: 2 });
 export const removeIfEmpty = (folder: string): boolean => attempt(() => rmdirSync(folder));
 
+/** Waits without letting anything else run. */
+export function pause(ms: number): void {
+  Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms);
+}
+
 /** On Windows a virus scanner or an indexer holds new files for a moment, so a refusal is tried again. */
 export function rename(from: string, to: string): void {
   for (let wait = 10; ; wait *= 2) {
@@ -121,7 +126,7 @@ export function rename(from: string, to: string): void {
     } catch (error) {
       if (!IS_WINDOWS || wait > 1000 || !["EPERM", "EBUSY", "EACCES"].includes(errnoOf(error) ?? ""))
         throw error;
-      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, wait);
+      pause(wait);
     }
   }
 }

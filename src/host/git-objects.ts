@@ -69,8 +69,13 @@ export class GitObjects {
       if (end < 0) return;
       at = end + 1;
       const [, id, size] = /^([0-9a-f]+) \w+ (\d+)$/.exec(this.header) ?? [];
-      if (id) this.body = { id, bytes: Buffer.allocUnsafe(Number(size)), filled: 0 };
-      else this.answer(undefined);
+      const stop = at + Number(size);
+      if (!id) this.answer(undefined);
+      else if (stop >= chunk.length) this.body = { id, bytes: Buffer.allocUnsafe(Number(size)), filled: 0 };
+      else {
+        this.answer({ id, bytes: chunk.subarray(at, stop) });
+        at = stop + 1;
+      }
     }
   }
 

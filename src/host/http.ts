@@ -8,7 +8,7 @@ import type { Credentials } from "../core/credentials.ts";
 import { isError, KitbagError, messageOf } from "../core/errors.ts";
 import { formatBytes } from "../core/text.ts";
 import { errnoOf } from "./files.ts";
-import { sleep } from "./lifetime.ts";
+import { sleep } from "./pacing.ts";
 
 export interface Request {
   readonly url: string;
@@ -110,8 +110,8 @@ async function send(url: URL, credentials: Credentials | undefined): Promise<Inc
 async function proxyAgent(url: URL): Promise<Agent | undefined> {
   const proxy = getProxyForUrl(url.href);
   if (!proxy) return undefined;
-  const { HttpProxyAgent, HttpsProxyAgent } = await import("./proxy-agents.ts");
-  return url.protocol === "https:" ? new HttpsProxyAgent(proxy) : new HttpProxyAgent(proxy);
+  if (url.protocol === "https:") return new (await import("https-proxy-agent")).HttpsProxyAgent(proxy);
+  return new (await import("http-proxy-agent")).HttpProxyAgent(proxy);
 }
 
 async function readBody(response: IncomingMessage, { url, limit, onProgress }: Request): Promise<Buffer> {

@@ -20,31 +20,3 @@ export function tidyOnExit(): void {
     process.on(signal, () => process.exit(128 + number));
   }
 }
-
-let lastBreath = Date.now();
-
-/** Lets signals and timers through now and then, from a loop that is otherwise synchronous. */
-export async function breathe(): Promise<void> {
-  if (Date.now() - lastBreath < 50) return;
-  await new Promise((resolve) => setImmediate(resolve));
-  lastBreath = Date.now();
-}
-
-export const sleep = (ms: number): Promise<void> => new Promise((resolve) => setTimeout(resolve, ms));
-
-/** A gate that lets at most `width` jobs run at once, in the order that they arrive. */
-export function limiter(width: number): <T>(job: () => Promise<T>) => Promise<T> {
-  const waiting: (() => void)[] = [];
-  let free = width;
-  return async (job) => {
-    if (free > 0) free--;
-    else await new Promise<void>((resolve) => waiting.push(resolve));
-    try {
-      return await job();
-    } finally {
-      const next = waiting.shift();
-      if (next) next();
-      else free++;
-    }
-  };
-}

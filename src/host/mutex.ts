@@ -19,7 +19,7 @@ import {
   removeAll,
   removeIfEmpty,
 } from "./files.ts";
-import { sleep } from "./lifetime.ts";
+import { sleep } from "./pacing.ts";
 
 export const MUTEX = "mutex";
 const HEARTBEAT_MS = 2000;

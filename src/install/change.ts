@@ -15,7 +15,7 @@ import { compareText, decodeText, encodeLike, indented, listSome } from "../core
 import { listingOf, type Tree, withFiles } from "../core/tree.ts";
 import type { Context } from "../host/context.ts";
 import { removeIfEmpty } from "../host/files.ts";
-import { breathe } from "../host/lifetime.ts";
+import { breathe } from "../host/pacing.ts";
 import { fingerprint, inspect } from "./inspect.ts";
 import { backupFolder } from "./journal.ts";
 import { type Content, describeEdits, type Found, identityOf, planTarget } from "./plan.ts";

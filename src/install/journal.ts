@@ -4,7 +4,7 @@
  * It is written once and never updated: how far a swap got is read off the disk. Finishing and
  * undoing are both made of single renames, so either can be killed and taken up again.
  */
-import { cpSync, rmSync } from "node:fs";
+import { cpSync, rmSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { KitbagError, refuseNewer } from "../core/errors.ts";
 import { KINDS } from "../core/kinds.ts";
@@ -19,7 +19,6 @@ import {
   removeAll,
   removeIfEmpty,
   rename,
-  writeTextWhole,
 } from "../host/files.ts";
 import { ABSENT, fingerprint, inspect } from "./inspect.ts";
 import type { Scope } from "./scope.ts";
@@ -65,7 +64,7 @@ export function writeJournal(scope: Scope, { swaps, folders }: Journal): void {
     swaps: keyed,
   });
   const staged = join(scope.staging, "journal");
-  writeTextWhole(staged, text);
+  writeFileSync(staged, text);
   rename(staged, scope.journalFile);
 }
 

@@ -3,7 +3,7 @@
  * is there now. It does no I/O, and a dry run reports the same steps that a real run applies.
  */
 import { isLitter } from "../core/paths.ts";
-import { compareText } from "../core/text.ts";
+import { compareText, composed } from "../core/text.ts";
 import { digestOf, type FileRecord, type Listing } from "../core/tree.ts";
 
 /** A copy of a Tree, or a link to a real folder. */
@@ -58,10 +58,10 @@ export function editsOf(found: Found, content: Content, exact = false): Edit[] {
   const replaced: Edit[] = [{ path: "", change: "replaced" }];
   if ("link" in content) return found.type === "link" && found.leadsTo === content.link ? [] : replaced;
   if (found.type !== "folder") return replaced;
-  const expected = new Map(content.files.map((file) => [file.path.normalize("NFC"), file]));
+  const expected = new Map(content.files.map((file) => [composed(file.path), file]));
   const edits: Edit[] = [];
   for (const { path, hash, lfHash, executable } of found.files) {
-    const key = path.normalize("NFC");
+    const key = composed(path);
     const file = expected.get(key);
     expected.delete(key);
     if (!file) edits.push({ path, change: "added" });

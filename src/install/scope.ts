@@ -1,5 +1,5 @@
 /** Where a command acts: the project around the current folder, or the user's own packages. */
-import { dirname, join, resolve } from "node:path";
+import { dirname, join, resolve, sep } from "node:path";
 import type { Places } from "../core/client-folders.ts";
 import { CLIENTS } from "../core/clients.ts";
 import { LOCK_FILE } from "../core/lock.ts";
@@ -41,8 +41,9 @@ export class Scope {
 
   /** A path as the receipt keeps it and messages give it. It still holds when the project or the home folder moves. */
   key(path: string): string {
-    if (!this.global) return slashRelative(this.root, path);
-    return this.fromHome(path) ?? path;
+    if (this.global) return this.fromHome(path) ?? path;
+    const isBelow = path.startsWith(this.root + sep);
+    return isBelow ? path.slice(this.root.length + 1).replaceAll(sep, "/") : slashRelative(this.root, path);
   }
 
   pathOf(key: string): string {

@@ -107,12 +107,12 @@ const PROJECT_CHECKS: Record<string, Check<Installed>> = {
       }));
   },
 
-  async loading({ packages, scope }) {
+  loading({ packages, scope }) {
     const results: Result[] = [];
     for (const { kind, name, paths, clients } of packages) {
       const file = join(paths[0] ?? "", KINDS[kind].entry);
       const bytes = paths[0] === undefined ? undefined : readIfPresent(file);
-      const warnings = bytes ? warningsFor(await checkEntry(bytes, name), scope.key(file), clients) : [];
+      const warnings = bytes ? warningsFor(checkEntry(bytes, name), scope.key(file), clients) : [];
       for (const message of warnings) results.push({ status: "warning", message });
     }
     return results;

@@ -54,7 +54,7 @@ async function installedInfo(space: Workspace, sources: Sources, typed: string):
   const tree = locked && (await treeOf(space, sources, locked, listed));
   const entry = tree?.files.find(({ path }) => path === KINDS[listed.kind].entry);
   if (!tree || !entry) return { ...listed, description: null, license: null, files: [], warnings: [] };
-  const summary = await checkEntry(entry.bytes, listed.name);
+  const summary = checkEntry(entry.bytes, listed.name);
   return { ...listed, ...contentsOf(tree, summary, warningsFor(summary, entry.path, listed.clients)) };
 }
 

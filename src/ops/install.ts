@@ -107,7 +107,8 @@ async function resolve(
       pinned?.locked.path ?? (entry.path === undefined ? undefined : readingOf(spec, source).path);
     const path =
       exact ?? pickOffer(space.ctx, await catalogueOf(spec, source), entry.package ?? entry.name).path;
-    const { locked, fetched } = await lockPackage(space, source, {
+    const fetched = await source.fetch({ kind: entry.kind, path });
+    const locked = lockPackage(space, source, fetched, {
       entry,
       path,
       clients,

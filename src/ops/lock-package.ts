@@ -1,4 +1,4 @@
-/** Reads a package from its source, caches it and says what the lock should hold for it. */
+/** Caches a fetched package, passes on its warnings and says what the lock should hold for it. */
 import { warningsFor } from "../check/check-entry.ts";
 import { clientRow } from "../core/clients.ts";
 import { KitbagError } from "../core/errors.ts";
@@ -18,16 +18,16 @@ export interface LockRequest {
   readonly quietIfLocked?: boolean;
 }
 
-export async function lockPackage(
+export function lockPackage(
   space: Workspace,
   source: Source,
+  fetched: Fetched,
   request: LockRequest,
-): Promise<{ locked: Locked; fetched: Fetched }> {
+): Locked {
   const { entry, path, clients } = request;
   const { kind, name, link } = entry;
   if (link && !source.folder)
     throw new KitbagError("USAGE", "only a local folder can be linked", "unpack it, and link that");
-  const fetched = await source.fetch({ kind, path });
   const { canonical, summary } = fetched;
   const fresh: Locked = {
     kind,
@@ -63,5 +63,5 @@ export async function lockPackage(
     }
     for (const warning of warnings) space.ctx.report.warn(warning);
   }
-  return { locked: isSame ? old : fresh, fetched };
+  return isSame ? old : fresh;
 }

@@ -2,8 +2,11 @@
 import { join } from "node:path";
 import type { Context } from "../host/context.ts";
 
-/** `trees` holds packages by digest; `git` and `downloads` hold whole sources, for `--offline` and later adds. */
-export const CACHE_PARTS = ["trees", "git", "downloads"] as const;
+/**
+ * `trees` holds packages by digest; `git` and `downloads` hold whole sources, for `--offline` and later
+ * adds; `code` holds kitbag itself, compiled, where its own folder is read-only.
+ */
+export const CACHE_PARTS = ["trees", "git", "downloads", "code"] as const;
 export type CachePart = (typeof CACHE_PARTS)[number];
 
 export const cacheRoot = (ctx: Context): string => join(ctx.kitbagHome, "cache");

@@ -4,7 +4,7 @@ import { KitbagError } from "../core/errors.ts";
 import { gitUrl } from "../core/source-spec.ts";
 import { type Context, withTask } from "../host/context.ts";
 import { type GitOptions, type GitResult, gitReason, runGit } from "../host/git.ts";
-import { limiter } from "../host/lifetime.ts";
+import { limiter } from "../host/pacing.ts";
 
 const SIGN_IN =
   /could not read (Username|Password)|Authentication failed|Permission denied \(|Host key verification failed|returned error: 40[13]|Access denied/i;

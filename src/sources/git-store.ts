@@ -8,7 +8,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { KitbagError } from "../core/errors.ts";
 import { gitUrl, isCommitId, mayBeCommit } from "../core/source-spec.ts";
-import { sha256 } from "../core/tree.ts";
+import { loadHashing } from "../core/tree.ts";
 import { isFields, remember, tryJson } from "../core/values.ts";
 import type { Context } from "../host/context.ts";
 import {
@@ -49,10 +49,7 @@ export class GitStore {
     private readonly ctx: Context,
     private readonly remote: GitRemote,
   ) {
-    this.folder = join(
-      cacheFolder(ctx, "git"),
-      sha256(gitUrl(remote.location).replace(/\.git$/, "")).slice(0, 32),
-    );
+    this.folder = join(cacheFolder(ctx, "git"), folderFor(gitUrl(remote.location).replace(/\.git$/, "")));
   }
 
   /** The remote's refs; offline, the ones that were fetched before. */
@@ -157,7 +154,9 @@ export class GitStore {
       gitDir,
       names.some((name) => name.length === 64 && isCommitId(name)),
     );
-    let result = await this.remote.fetch(gitDir, refspecs, true);
+    const fetching = this.remote.fetch(gitDir, refspecs, true);
+    loadHashing();
+    let result = await fetching;
     if (!result.ok && /mismatched algorithms/.test(result.stderr)) {
       createBare(gitDir, true);
       result = await this.remote.fetch(gitDir, refspecs, true);
@@ -179,6 +178,15 @@ export class GitStore {
     }
     const pins = new Map<string, string>();
     for (const [index, name] of names.entries()) {
+      // HEAD is always a commit, so reading the ref saves a process; anything else may be a tag to peel.
+      const head =
+        name === "HEAD"
+          ? readIfPresent(join(gitDir, refOf(index)))
+              ?.toString()
+              .trim()
+          : undefined;
+      if (head) pins.set(name, head);
+      if (head) continue;
       const args = [
         `--git-dir=${gitDir}`,
         "rev-parse",
@@ -191,6 +199,13 @@ export class GitStore {
     }
     return pins;
   }
+}
+
+/** The end of the address, for people, and a 64-bit FNV hash of all of it. */
+function folderFor(url: string): string {
+  let hash = 0xcbf29ce484222325n;
+  for (const byte of Buffer.from(url)) hash = BigInt.asUintN(64, (hash ^ BigInt(byte)) * 0x100000001b3n);
+  return `${url.replace(/\W+/g, "-").slice(-24)}-${hash.toString(16)}`;
 }
 
 /** Written by hand: `git init` costs a process, and would copy in the user's template hooks. */

@@ -10,7 +10,7 @@ import { count, decodeText } from "../core/text.ts";
 import { sha256 } from "../core/tree.ts";
 import { isStrings, textAt, tryJson, valueAt } from "../core/values.ts";
 import type { Context } from "../host/context.ts";
-import { limiter } from "../host/lifetime.ts";
+import { limiter } from "../host/pacing.ts";
 import { archiveSnapshot, memorySnapshot } from "./archive.ts";
 import { bareSkill } from "./archive-source.ts";
 import { download } from "./download.ts";

@@ -7,13 +7,14 @@ import type { Origin } from "../core/lock.ts";
 import { baseOf, folderName, joinPath } from "../core/paths.ts";
 import { formatBytes } from "../core/text.ts";
 import { type TreeFile, treeFile } from "../core/tree.ts";
+import { breathe } from "../host/pacing.ts";
 import { findSpots, type Spot } from "./discover.ts";
 import { leadsOutside, readTree } from "./read-tree.ts";
 import { resolvePath, type Snapshot } from "./snapshot.ts";
 import type { Offer, Source } from "./source.ts";
 
 /** Entry files up to this much in all are kept from discovery, so that they are not read twice. */
-const KEPT_BYTES = 32 * 1024 * 1024;
+const KEPT_BYTES = 16 * 1024 * 1024;
 const BATCH = 64;
 
 export function snapshotSource(snapshot: Snapshot, origin: Origin): Source {
@@ -44,7 +45,7 @@ export function snapshotSource(snapshot: Snapshot, origin: Origin): Source {
     const entry = joinPath(path, miscased ?? KINDS[kind].entry);
     try {
       const { bytes, hash } = await readEntry(entry);
-      const summary = await checkEntry(bytes, folderOf(path));
+      const summary = checkEntry(bytes, folderOf(path));
       const offer = { ...unread, name: summary.name, description: summary.description, entryHash: hash };
       if (!miscased) {
         summaries.set(path, { hash, summary });
@@ -69,6 +70,7 @@ export function snapshotSource(snapshot: Snapshot, origin: Origin): Source {
       const spots = await findSpots(snapshot, path);
       const offers: Offer[] = [];
       for (let from = 0; from < spots.length; from += BATCH) {
+        await breathe();
         const batch = await Promise.all(spots.slice(from, from + BATCH).map(offerAt));
         offers.push(...batch.filter((offer) => offer !== undefined));
       }
@@ -90,8 +92,7 @@ export function snapshotSource(snapshot: Snapshot, origin: Origin): Source {
       const file = tree.files.find((one) => one.path === entry);
       if (!file) throw missing();
       const known = summaries.get(path);
-      const summary =
-        known?.hash === file.hash ? known.summary : await checkEntry(file.bytes, folderOf(path));
+      const summary = known?.hash === file.hash ? known.summary : checkEntry(file.bytes, folderOf(path));
       const fault = fatalFault(summary, entryFile);
       if (fault) throw fault;
       return { tree, canonical: tree, summary, entryFile, warnings };

@@ -4,6 +4,7 @@
  */
 import { LIMITS } from "../core/limits.ts";
 import { baseOf, isGitFolder, joinPath, parentOf } from "../core/paths.ts";
+import { composed } from "../core/text.ts";
 
 export type NodeType = "file" | "folder" | "link" | "submodule" | "special";
 
@@ -45,10 +46,9 @@ export async function resolvePath(snapshot: Snapshot, path: string): Promise<Res
       continue;
     }
     const names = snapshot.list(here);
-    const wanted = part.normalize("NFC");
     const name = names.has(part)
       ? part
-      : [...names.keys()].find((other) => other.normalize("NFC") === wanted);
+      : [...names.keys()].find((other) => composed(other) === composed(part));
     const found = name === undefined ? undefined : names.get(name);
     if (found === undefined || hops > LIMITS.folderDepth) return { type: "absent" };
     if (found === "link") {

@@ -9,7 +9,7 @@ import { indented } from "../core/text.ts";
 import { remember } from "../core/values.ts";
 import type { Context } from "../host/context.ts";
 import { exists, unlessAbsent } from "../host/files.ts";
-import { limiter } from "../host/lifetime.ts";
+import { limiter } from "../host/pacing.ts";
 import { openFolder } from "./folder.ts";
 import type { GitRepository } from "./git.ts";
 import type { Source } from "./source.ts";

@@ -3,7 +3,7 @@
  * then their bytes. A tree is hashed again whenever it is read, so a damaged one is only a miss.
  */
 import { rmSync, writeFileSync, writevSync } from "node:fs";
-import { join } from "node:path";
+import { sep } from "node:path";
 import { isError, messageOf } from "../core/errors.ts";
 import { makeTree, type Tree, treeFile } from "../core/tree.ts";
 import { tryJson } from "../core/values.ts";
@@ -59,7 +59,7 @@ export class TreeCache {
   }
 
   private pathOf(digest: string): string {
-    return join(this.folder, digest.slice("sha256:".length));
+    return this.folder + sep + digest.slice("sha256:".length);
   }
 }
 

@@ -7,7 +7,7 @@ import { fileURLToPath, pathToFileURL } from "node:url";
 import { expect, onTestFinished } from "vitest";
 
 export const CHECKOUT = fileURLToPath(new URL("../..", import.meta.url));
-export const BIN = join(CHECKOUT, "dist/kitbag.js");
+export const BIN = join(CHECKOUT, "dist/kitbag.cjs");
 
 export const skill = (name, body = "v1", description = "Test skill.") =>
   `---\nname: ${name}\ndescription: ${description}\n---\n${body}\n`;

@@ -1,0 +1,69 @@
+/**
+ * Loads the bundles from V8's compiled form, since compiling them costs more than a small install.
+ *
+ * That form suits one Node version and its flags only, so it is made at the first run: beside the bundles, or in
+ * kitbag's cache where they are read-only. Both places are as trusted as the program itself.
+ */
+import { mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { Script } from "node:vm";
+
+/** The build puts a hash of the bundles here. V8 itself tells sources apart only by their length. */
+declare const KITBAG_BUILD: string;
+
+const loaded = new Map<string, { exports: unknown }>();
+
+export function loadBundle(name: string): unknown {
+  let module = loaded.get(name);
+  if (!module) {
+    module = { exports: {} };
+    loaded.set(name, module);
+    const load = (id: string): unknown => (id.startsWith("./") ? loadBundle(id.slice(2)) : require(id));
+    compile(name).runInThisContext()(module.exports, load, module);
+  }
+  return module.exports;
+}
+
+function compile(name: string): Script {
+  const filename = join(__dirname, name);
+  const source = `(function(exports,require,module){${readFileSync(filename, "utf8")}\n})`;
+  const { KITBAG_HOME, HOME, USERPROFILE, NODE_OPTIONS } = process.env;
+  const home = KITBAG_HOME || (HOME || USERPROFILE ? join(HOME || USERPROFILE || "", ".kitbag") : "");
+  const folders = [
+    join(__dirname, ".compiled"),
+    ...(/^([\\/]|\w:)/.test(home) ? [join(home, "cache/code-v1")] : []),
+  ];
+  const flags = `${process.execArgv}${NODE_OPTIONS ?? ""}`.replace(/\W/g, "").slice(0, 40);
+  const files = folders.map((folder) =>
+    join(folder, `${name}-${KITBAG_BUILD}-${process.version}-${process.arch}-${flags}`),
+  );
+  for (const file of files) {
+    const cachedData = quietly(() => readFileSync(file));
+    // Where V8 refuses the data, it compiles the source as usual.
+    if (cachedData) return new Script(source, { filename, cachedData });
+  }
+
+  // Left to itself, V8 compiles a function at its first call, and would store almost nothing.
+  const v8: typeof import("node:v8") = require("node:v8");
+  v8.setFlagsFromString("--no-lazy");
+  const script = new Script(source, { filename });
+  v8.setFlagsFromString("--lazy");
+  files.some((file) =>
+    quietly(() => {
+      mkdirSync(dirname(file), { recursive: true });
+      writeFileSync(`${file}.${process.pid}`, script.createCachedData(), { flush: true });
+      renameSync(`${file}.${process.pid}`, file);
+      return true;
+    }),
+  );
+  return script;
+}
+
+/** The cache only saves time, so no failure of it is the user's concern. */
+function quietly<T>(call: () => T): T | undefined {
+  try {
+    return call();
+  } catch {
+    return undefined;
+  }
+}

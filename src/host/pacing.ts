@@ -1,0 +1,50 @@
+/** How work shares the one thread: yielding, limiting and running ahead. */
+
+let lastBreath = Date.now();
+let breaths = 0;
+
+/** Lets signals and timers through now and then, from a loop that is otherwise synchronous. */
+export async function breathe(): Promise<void> {
+  if (Date.now() - lastBreath < 50) return;
+  // V8 answers a long run by growing its young heap to 32 MB, where dead file buffers then pile up.
+  if (++breaths === 3) (await import("node:v8")).setFlagsFromString("--semi-space-growth-factor=1");
+  await new Promise((resolve) => setImmediate(resolve));
+  lastBreath = Date.now();
+}
+
+export const sleep = (ms: number): Promise<void> => new Promise((resolve) => setTimeout(resolve, ms));
+
+/** A gate that lets at most `width` jobs run at once, in the order that they arrive. */
+export function limiter(width: number): <T>(job: () => Promise<T>) => Promise<T> {
+  const waiting: (() => void)[] = [];
+  let free = width;
+  return async (job) => {
+    if (free > 0) free--;
+    else await new Promise<void>((resolve) => waiting.push(resolve));
+    try {
+      return await job();
+    } finally {
+      const next = waiting.shift();
+      if (next) next();
+      else free++;
+    }
+  };
+}
+
+const AHEAD = 4;
+
+/** Each item with its job, which was started a few items early so that waits overlap and memory stays bounded. */
+export function* startedAhead<T, R>(
+  items: readonly T[],
+  start: (item: T) => Promise<R>,
+): Generator<[T, Promise<R>]> {
+  const started: [T, Promise<R>][] = [];
+  for (const item of items) {
+    const job = start(item);
+    // The failure is met when the job's turn comes, if it does.
+    job.catch(() => {});
+    started.push([item, job]);
+    if (started.length > AHEAD) yield* started.splice(0, 1);
+  }
+  yield* started;
+}
