@@ -1,15 +1,17 @@
 /** How work shares the one thread: yielding, limiting and running ahead. */
 
 let lastBreath = Date.now();
-let breaths = 0;
 
 /** Lets signals and timers through now and then, from a loop that is otherwise synchronous. */
 export async function breathe(): Promise<void> {
   if (Date.now() - lastBreath < 50) return;
-  // V8 answers a long run by growing its young heap to 32 MB, where dead file buffers then pile up.
-  if (++breaths === 3) (await import("node:v8")).setFlagsFromString("--semi-space-growth-factor=1");
   await new Promise((resolve) => setImmediate(resolve));
   lastBreath = Date.now();
+}
+
+/** V8 answers a long run by growing its young heap to 32 MB, where dead file buffers then pile up. */
+export async function keepHeapSmallFor(packages: number): Promise<void> {
+  if (packages > 500) (await import("node:v8")).setFlagsFromString("--semi-space-growth-factor=1");
 }
 
 export const sleep = (ms: number): Promise<void> => new Promise((resolve) => setTimeout(resolve, ms));

@@ -1,5 +1,6 @@
 /** The parts that most commands need, put together and taken down in one place. */
 import type { Context } from "../host/context.ts";
+import { keepHeapSmallFor } from "../host/pacing.ts";
 import { type Access, type Project, withProject } from "../install/project.ts";
 import type { Scope } from "../install/scope.ts";
 import { Survey } from "../install/survey.ts";
@@ -18,7 +19,8 @@ export function withWorkspace<T>(
   access: Access,
   work: (space: Workspace) => Promise<T>,
 ): Promise<T> {
-  return withProject(ctx, scope, access, (project) => {
+  return withProject(ctx, scope, access, async (project) => {
+    await keepHeapSmallFor(project.lock.size);
     const cache = new TreeCache(ctx);
     return work({ ...project, ctx, cache, survey: new Survey(project, (digest) => cache.get(digest)) });
   });

@@ -7,7 +7,7 @@ import type { Origin } from "../core/lock.ts";
 import { baseOf, folderName, joinPath } from "../core/paths.ts";
 import { formatBytes } from "../core/text.ts";
 import { type TreeFile, treeFile } from "../core/tree.ts";
-import { breathe } from "../host/pacing.ts";
+import { breathe, keepHeapSmallFor } from "../host/pacing.ts";
 import { findSpots, type Spot } from "./discover.ts";
 import { leadsOutside, readTree } from "./read-tree.ts";
 import { resolvePath, type Snapshot } from "./snapshot.ts";
@@ -68,6 +68,7 @@ export function snapshotSource(snapshot: Snapshot, origin: Origin): Source {
 
     async discover(path) {
       const spots = await findSpots(snapshot, path);
+      await keepHeapSmallFor(spots.length);
       const offers: Offer[] = [];
       for (let from = 0; from < spots.length; from += BATCH) {
         await breathe();
