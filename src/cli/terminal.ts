@@ -74,8 +74,8 @@ export class Painter {
         const width = widths[column] ?? 0;
         if (width === 0) continue;
         const isLast = column === row.length - 1;
-        const shown =
-          isLast && fit && this.columns ? truncate(text, Math.max(20, this.columns - used - 1)) : text;
+        const room = isLast && fit && this.columns ? this.columns - used - 1 : Number.POSITIVE_INFINITY;
+        const shown = room < 8 ? "" : truncate(text, room);
         line += (shown && this.text(shown, style)) + (isLast ? "" : " ".repeat(width - widthOf(text) + 2));
         used += width + 2;
       }

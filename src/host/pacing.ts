@@ -9,9 +9,11 @@ export async function breathe(): Promise<void> {
   lastBreath = Date.now();
 }
 
-/** V8 answers a long run by growing its young heap to 32 MB, where dead file buffers then pile up. */
+/** V8 answers a long run by growing its heap and collecting less often, so that dead file buffers pile up. */
 export async function keepHeapSmallFor(packages: number): Promise<void> {
-  if (packages > 500) (await import("node:v8")).setFlagsFromString("--semi-space-growth-factor=1");
+  if (packages <= 500) return;
+  const { setFlagsFromString } = await import("node:v8");
+  setFlagsFromString("--semi-space-growth-factor=1 --heap-growing-percent=20");
 }
 
 export const sleep = (ms: number): Promise<void> => new Promise((resolve) => setTimeout(resolve, ms));

@@ -27,6 +27,6 @@ export const run: Runner = async (_args, flags, out) => {
       const total = packages.filter((one) => one.state === state).length;
       return total > 0 ? `${total} ${state} (${next})` : [];
     });
-    return [...paint.table(rows), [count(packages.length, "package"), ...problems].join(", ")];
+    return [...paint.table(rows, true), [count(packages.length, "package"), ...problems].join(", ")];
   });
 };
