@@ -16,7 +16,7 @@ const here = (path) => fileURLToPath(new URL(path, import.meta.url));
 const peer = (path) => here(`../.tools/peers/node_modules/${path}`);
 const NODE = peer("node/bin/node");
 const { values: options } = parseArgs({
-  options: { runs: { type: "string", default: "5" }, only: { type: "string", default: "" } },
+  options: { runs: { type: "string", default: "15" }, only: { type: "string", default: "" } },
 });
 
 // Where the machine allows it, the whole run goes into a network namespace with nothing in it.
@@ -156,7 +156,7 @@ const line = (cells) => console.log(`| ${cells.join(" | ")} |`);
 
 const version = spawnSync(NODE, ["--version"], { encoding: "utf8" }).stdout.trim();
 console.log(
-  `Node ${version}, ${cpus().length} x ${cpus()[0]?.model}, ${origin}; medians of ${options.runs} runs in ms\n`,
+  `Node ${version}, ${cpus().length} x ${cpus()[0]?.model}, ${origin}; medians of ${options.runs} runs in ms (a fifth as many at 2,000)\n`,
 );
 const header = ["work", "files", "MB", ...Object.keys(TOOLS), "skills / kitbag", "kitbag peak MB"];
 line(header);
@@ -166,7 +166,7 @@ for (const row of ROWS.filter(({ name }) => name.includes(options.only))) {
   const names = Object.keys(TOOLS).filter((name) => row.args(TOOLS[name], from));
   const [peak] = names.map((name) => runOnce(row, name, from, true));
   const times = Object.fromEntries(names.map((name) => [name, []]));
-  for (let run = 0; run < Number(options.runs); run++) {
+  for (let run = 0; run < Math.ceil(Number(options.runs) / (row.count >= 2000 ? 5 : 1)); run++) {
     for (const index of names.keys()) {
       const name = names[(index + run) % names.length];
       times[name].push(runOnce(row, name, from, false));

@@ -1,7 +1,8 @@
-import { chmodSync, readlinkSync, renameSync, statSync } from "node:fs";
+import { chmodSync, chownSync, readlinkSync, renameSync, statSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { CLIENT_IDS } from "../src/core/clients.ts";
-import { link, Sandbox, skill, skills } from "./support/sandbox.ts";
+import { BIN, link, Sandbox, skill, skills, start } from "./support/sandbox.ts";
+import { skip, works } from "./support/tools.ts";
 
 const ALPHA = ".claude/skills/alpha/SKILL.md";
 
@@ -46,7 +47,9 @@ describe("scope", () => {
     expect([await box.states(), box.names(".")]).toEqual([{}, []]);
     box.env.CLAUDE_CONFIG_DIR = box.path("~/moved");
     await box.ok("install -g");
-    expect([box.names("~/moved/skills"), box.names("~/.claude/skills")]).toEqual([["alpha"], []]);
+    expect([box.names("~/moved/skills"), box.names("~/.claude/skills")]).toEqual([["alpha"], ["alpha"]]);
+    await box.ok("remove -g alpha");
+    expect([box.names("~/moved/skills"), box.names("~/.claude/skills")]).toEqual([[], []]);
   });
 
   test("a project that moved is still whole", async () => {
@@ -195,6 +198,59 @@ describe("the user's files", () => {
     expect(clone.names(".claude/skills")).toEqual([]);
   });
 
+  test("a committed copy that differs is named file by file, and one that only lacks files is restored", async () => {
+    const box = await withAlpha([], { "src/alpha/dist/a.js": "built" });
+    const clone = box.teammate(["kitbag.toml", "kitbag.lock", "src", ".claude"]);
+    clone.delete(".claude/skills/alpha/dist");
+    clone.append(ALPHA, "mine\n");
+    expect(await clone.refuses("install --frozen")).toContain(`${ALPHA} (changed)`);
+    clone.write({ [ALPHA]: skill("alpha") });
+    await clone.ok("install --frozen");
+    clone.expectInstalled(".claude/skills/alpha", "src/alpha");
+  });
+
+  test.each(["theirs", "v1"])(
+    "an original stays the user's when its entry gets another source (%s)",
+    async (body) => {
+      const box = new Sandbox(skills(".claude/skills/alpha"));
+      await box.add(". -s alpha");
+      box.write({ "other/SKILL.md": skill("alpha", body) });
+      box.edit("kitbag.toml", (text) => text.replace(/alpha = .*/, 'alpha = { source = "./other" }'));
+      expect(await box.refuses("install")).toContain("NOT_OWNED");
+      const [{ backup }] = (await box.json("add ./other --force")).backups;
+      expect(box.read(`${backup}/SKILL.md`)).toBe(skill("alpha"));
+    },
+  );
+
+  test("files that an ordinary user cannot read or delete block nothing else", async (context) => {
+    const box = new Sandbox({
+      ...skills("src/alpha", "src/beta", "src/gamma"),
+      "src/alpha/ref/a": "",
+      "src/gamma/secret": "",
+    });
+    // Root is made ordinary by dropping the capabilities that let it ignore permissions.
+    const ordinary =
+      process.getuid() === 0 ? ["setpriv", "--bounding-set=-dac_override,-dac_read_search,-fowner"] : ["env"];
+    if (!works(...ordinary, "true")) skip(context, "needs setpriv");
+    const run = async (line) => {
+      const [command, ...args] = [...ordinary, process.execPath, BIN, ...line.split(" ")];
+      const { code, stderr } = await start(command, args, { cwd: box.project, env: box.env }).done;
+      expect(code, stderr).toBe(0);
+      return stderr;
+    };
+    for (const path of ["src/beta/SKILL.md", "src/gamma/secret"]) chmodSync(box.path(path), 0);
+    expect((await run("add ./src --all -a claude-code")).match(/skipped .*permission denied/g)).toHaveLength(
+      2,
+    );
+    chmodSync(box.path(".claude/skills/alpha/ref"), 0o555);
+    if (process.getuid() === 0) {
+      box.write({ ".claude/skills/alpha/__pycache__/a.pyc": "" });
+      chownSync(box.path(".claude/skills/alpha/__pycache__"), 12345, 12345);
+    }
+    for (const line of ["remove alpha", "list", "add ./src -s alpha"]) await run(line);
+    expect(box.names(".kitbag")).not.toContain("staging");
+  });
+
   test("after a pull that changed the lock, the old copy is missing rather than edited", async () => {
     const box = new Sandbox();
     const repo = box.repo(skills("alpha"));
@@ -245,6 +301,10 @@ describe("local folders", () => {
     box.append("src/alpha/SKILL.md", "more\n");
     expect(await box.refuses("install --frozen")).toContain("alpha has changed");
     await box.refusesAdd("./src -s alpha --frozen");
+    expect(await box.run("doctor")).toMatchObject({
+      code: 1,
+      stdout: expect.stringContaining("alpha has changed"),
+    });
     expect((await box.ok("install")).stdout).toMatch(/^~ alpha +\w{7} -> \w{7}/);
     box.expectInstalled(".claude/skills/alpha", "src/alpha");
     await box.ok("install --frozen");
@@ -367,6 +427,8 @@ describe("output", () => {
     ["add ./src --all --as x -a codex", 2, /one skill/],
     ["add ./src -s alpha --as ../x -a codex", 2, /cannot be a folder/],
     ["add acme/kit --link", 2, /local folder/],
+    ["add ./src --all -s alpha -a codex", 2, /contradicts/],
+    ["remove alpha --all", 2, /contradicts/],
     ["install --all", 2, /needs a source/],
     ["remove", 2, /no package was named/],
     ["cache purge", 2, /info, dir, verify, clean/],

@@ -189,6 +189,46 @@ describe("git", () => {
     expect(box.everything()).toEqual(before);
   });
 
+  test("adding again follows a skill that moved, and says when that drops a ref", async () => {
+    const box = new Sandbox();
+    const repo = box.repo({ ...skills("old/alpha"), "old/alpha/tool.pyc": "1" });
+    repo.git("tag v1");
+    await box.add(`${repo.url}#v1`);
+    repo.git("mv old new");
+    repo.commit({ "new/alpha/tool.pyc": "2" });
+    expect((await box.add(repo.url)).stderr).toContain("no longer v1");
+    box.expectInstalled(".claude/skills/alpha", `${repo.dir}/new/alpha`);
+  });
+
+  test("a commit that fsck frowns on still serves offline", async () => {
+    const box = new Sandbox();
+    const repo = box.repo(skills("alpha", "beta"));
+    box.write({ "../odd": `${repo.git("cat-file commit HEAD").replace(/ [+-]\d{4}\n/, " +051800\n")}\n` });
+    repo.git("update-ref HEAD", repo.git("hash-object --literally -w -t commit ../odd"));
+    await box.add(repo.url, "-s alpha");
+    await box.add(repo.url, "-s beta --offline");
+    expect(box.names(".claude/skills")).toEqual(["alpha", "beta"]);
+  });
+
+  test("a committed folder's ignored files are installed but not locked, and its links convert with their files", async () => {
+    const box = new Sandbox({
+      ...skills("src/alpha"),
+      "src/shared/a.md": "a\n",
+      "src/alpha/img": link("../shared"),
+      ".gitignore": ".env\n.claude\n",
+    });
+    const project = box.repo({}, "project");
+    box.write({ "src/alpha/.env": "mine" });
+    expect((await box.add("./src")).stderr).toContain("git ignores .env");
+    expect([box.read(".claude/skills/alpha/.env"), await box.states()]).toEqual(["mine", { alpha: "ok" }]);
+    project.git("add -A");
+    project.git("commit -q -m lock");
+    const clone = new Sandbox();
+    clone.gitConfig("core.autocrlf", "true");
+    clone.git(clone.project, "clone -q", project.url, ".");
+    for (const one of [box, clone]) await one.ok("install --frozen");
+  });
+
   test("a hook's environment does not redirect it", async () => {
     const box = new Sandbox();
     const [repo, project] = [box.repo(skills("alpha")), box.repo({}, "project")];
@@ -214,6 +254,7 @@ describe("git", () => {
       ...skills("src/alpha"),
       "src/alpha/run.sh": executable("a\nb\n"),
       "src/alpha/dos.txt": "a\r\nb\r\n",
+      "src/alpha/binary.pdf": "a\r\nb\rc",
     });
     const start = box.repo({}, "project");
     const clone = new Sandbox();

@@ -157,6 +157,27 @@ describe("a kill", { timeout: 600_000 }, () => {
     }
   });
 
+  test("and then the client's whole folder deleted", async () => {
+    const { box, calls, stepOf, faulty, reset, after } = await rehearse(SCENARIOS["an add that replaces"]);
+    for (let step = stepOf(/journal\.json/) + 1; step <= stepOf(/^rmSync \S+journal\.json/); step++) {
+      reset();
+      await faulty("kill", step);
+      box.delete(".claude");
+      await box.ok("add ./src --all");
+      expect(packagesOf(box), calls[step - 1]).toEqual(after.packages);
+    }
+  });
+
+  test("while a folder that cannot be renamed is being deleted", async () => {
+    const { box, stepOf, faulty, after } = await rehearse(SCENARIOS["an add that replaces"]);
+    const step = stepOf(/^renameSync \S+\.claude\/skills\/alpha \S+\.old/);
+    // The fallback clears its place, copies, renames, deletes the entry file, and is killed before the rest.
+    expect((await faulty("EXDEV", step, { KILL_AT: step + 5 })).signal).toBe("SIGKILL");
+    expect(box.names(".claude/skills/alpha")).toEqual(["scripts"]);
+    await box.ok("list");
+    expect(packagesOf(box)).toEqual(after.packages);
+  });
+
   test("at 200 random times", async () => {
     const names = Array.from({ length: 10 }, (_, n) => `skill-${n}`);
     const stage = await rehearse(async (box) => {

@@ -21,3 +21,7 @@ export const revisionOf = (locked?: {
   version?: string | null;
   commit?: string | null;
 }): string => (locked?.link ? "link" : (locked?.version ?? locked?.commit?.slice(0, 7) ?? ""));
+
+/** A global manifest's relative paths start in kitbag's home, which is not where the reader stands. */
+export const shownSource = (source: string, scope: Scope): string =>
+  scope.global && source.startsWith(".") ? scope.locate(source) : source;

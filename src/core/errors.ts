@@ -38,7 +38,7 @@ export const ERRORS = {
   NOT_OWNED: "move it away, install beside it with `--as <name>`, or pass `--force` to move it to a backup",
   TARGET_INVALID: "choose another name, category or client",
   MANIFEST_INVALID: "mend kitbag.toml and run the command again",
-  LOCK_INVALID: "restore it from git, or delete it and run `kitbag install` to lock afresh",
+  LOCK_INVALID: "restore it from git, or delete it and run `kitbag install` to lock each source as it is now",
   LOCK_OUTDATED: "run `kitbag install` without `--frozen` and commit kitbag.lock",
   STATE_INVALID: "delete it and run `kitbag install`, which adopts every folder that matches the lock",
   FORMAT_TOO_NEW: "upgrade kitbag; the file was left untouched",

@@ -12,6 +12,8 @@ export const KINDS = {
 export type KindName = keyof typeof KINDS;
 export const KIND_NAMES = Object.keys(KINDS) as KindName[];
 
+export const ENTRY_FILES: readonly string[] = Object.values(KINDS).map(({ entry }) => entry);
+
 /** Each kind has its own namespace, so a package is known by both. */
 export type PackageId = `${KindName}:${string}`;
 

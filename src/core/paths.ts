@@ -11,10 +11,13 @@ export type PathRules = typeof nodePath.posix;
 const WINDOWS_FORBIDDEN = new RegExp(`[<>:"/\\\\|?*]|${CONTROL.source}|[. ]$`, "g");
 const WINDOWS_DEVICE = /^(con|prn|aux|nul|com[1-9]|lpt[1-9])(?=\.|$)/i;
 const LITTER =
-  /(?:^|\/)(?:(?:\.DS_Store|[Tt]humbs\.db|ehthumbs\.db|[Dd]esktop\.ini|Icon\r|\._[^/]*|[^/]*\.py[co]|[^/]*:Zone\.Identifier)$|(?:__pycache__|__MACOSX|\.pytest_cache|\.mypy_cache|\.ruff_cache)(?:\/|$))/;
+  /(?:^|\/)(?:(?:\.DS_Store|[Tt]humbs\.db|ehthumbs\.db|[Dd]esktop\.ini|Icon\r|\._[^/]*|[^/]*:Zone\.Identifier)$|(?:__pycache__|__MACOSX|\.pytest_cache|\.mypy_cache|\.ruff_cache)(?:\/|$))/;
 
-/** What an operating system or an interpreter leaves behind. It is nobody's edit. */
-export const isLitter = (path: string): boolean => LITTER.test(path);
+/** What an operating system or an interpreter leaves behind, and no author means to ship. */
+export const isSystemLitter = (path: string): boolean => LITTER.test(path);
+
+/** What is nobody's edit. A loose .pyc is usually Python's doing too, but may be shipped. */
+export const isLitter = (path: string): boolean => isSystemLitter(path) || /\.py[co]$/.test(path);
 
 export const isGitFolder = (name: string): boolean => /^(\.git[. ]*|git~1)$/i.test(name);
 

@@ -51,6 +51,8 @@ test.each([
   ],
   ["https://h.test/raw/pdf/SKILL.md", "archive", "https://h.test/raw/pdf/SKILL.md", {}],
   ["https://h.test/docs/.well-known/skills/index.json", "site", "https://h.test/docs", {}],
+  ["http://localhost:81/kit@1.0.0/a.zip", "archive", "http://localhost:81/kit@1.0.0/a.zip", {}],
+  ["http://host:81/kit.git#a@1.x", "git", "http://host:81/kit.git", { ref: "a@1.x" }],
   ["https://h.test/", "url", "https://h.test", {}],
 ])("%s is a %s source", (typed, type, location, reading) => {
   const spec = parseSource(typed);
@@ -81,6 +83,16 @@ test.each([
   const { credentials, ...rest } = parseSource(typed);
   expect(JSON.stringify(credentials)).toContain("s3cret");
   expect(JSON.stringify(rest) + redact(`failed: ${typed}`)).not.toContain("s3cret");
+});
+
+test.each([
+  "me:s3cret@h.test/kit.git",
+  "https://me:s3cret#x@h.test/kit.git",
+  "https://me:s3cret/x@h.test/kit.git",
+  "https://me:123/s3cret@h.test/kit.git",
+  "ssh://git:s3cret/x@h.test/kit.git",
+])("%s is refused without its secret", (typed) => {
+  expect(() => parseSource(typed)).toThrow(/^(?!.*s3cret).*\*\*\*@/);
 });
 
 test("a password in an ssh address is dropped, and its user stays", () => {

@@ -34,6 +34,9 @@ const LOCAL = /^(\.\.?([\\/]|$)|~([\\/]|$)|[\\/]|[a-z]:[\\/]|\.[\w-]+[\\/])/i;
 const ARCHIVE = /\.(zip|tgz|tar|tar\.gz)$/i;
 const SCP = /^((?:[\w][\w.+-]*@\w[\w.-]*|\w[\w-]*(?:\.[\w-]+)+)):([^\s:-].*)$/;
 const SHORTHAND = /^([a-z0-9][\w-]*)\/(\.*[\w-][\w.-]*?)(?:\.git)?(\/.*)?$/i;
+/** A password with a character that ends the host, or with no scheme before it. A host with a port is neither. */
+const BROKEN_LOGIN =
+  /^https?:\/\/(?:[^/:@[]+:(?!\d+[/#?])|(?!localhost:)[^/:@.[]+:(?=[^#]*@[\w-]+\.[a-z]))[^/#?@]*[/#?].*@|^[\w.-]+:[^/@]+@[\w.-]+[:/]/i;
 const WELL_KNOWN = /\/\.well-known\/(agent-)?skills(\/(index\.json)?)?$/;
 const DOWNLOAD = /\/SKILL\.md$|\/releases\/(latest\/)?download\/|\/raw\/.*\.skill$/;
 const GIT_SCHEMES = ["ssh:", "git:", "file:"];
@@ -52,6 +55,14 @@ export function parseSource(typed: string): SourceSpec {
   const isUrl = /^[a-z][a-z0-9+.-]+:\/\//i.test(text);
   if (LOCAL.test(text) || (!isUrl && ARCHIVE.test(text) && !/[:#]/.test(text))) {
     return { type: ARCHIVE.test(text) ? "archive" : "folder", location: text, local: true, readings: [{}] };
+  }
+  if (BROKEN_LOGIN.test(text)) {
+    const hint = "start the address with https://, and percent-encode any / # or ? in the password";
+    throw new KitbagError(
+      "SOURCE_INVALID",
+      `the credentials in ${masked(text)} cannot be told from the address`,
+      hint,
+    );
   }
   const hash = text.indexOf("#");
   const [address, fragment] = hash < 0 ? [text] : [text.slice(0, hash), decodePart(text.slice(hash + 1))];
@@ -94,7 +105,7 @@ export const isRefName = (ref: string): boolean =>
 
 function parseUrl(address: string, fragment: string | undefined): SourceSpec {
   const text = address.replace(/^git\+/i, "");
-  if (!URL.canParse(text)) throw invalid(address.replace(/\/\/.*@/, "//***@"), "is not a valid URL");
+  if (!URL.canParse(text)) throw invalid(address, "is not a valid URL");
   const url = new URL(text);
   const credentials = takeCredentials(url);
   const path = url.pathname.replace(/\/+$/, "");
@@ -181,4 +192,7 @@ function subPath(typed: string | undefined): string | undefined {
 }
 
 const invalid = (text: string, why: string): KitbagError =>
-  new KitbagError("SOURCE_INVALID", `${JSON.stringify(text)} ${why}`);
+  new KitbagError("SOURCE_INVALID", `${JSON.stringify(masked(text))} ${why}`);
+
+/** Text that did not parse may hold a password anywhere before its last "@". */
+const masked = (text: string): string => text.replace(/^(\w[\w+]*:\/\/)?.*:.*@/s, "$1***@");

@@ -16,7 +16,7 @@ export function parseToml(text: string, file: string, code: ErrorCode): Fields {
       throw new KitbagError(
         code,
         `${file}:${lineAt(text, marker.index)}: a merge conflict is not resolved`,
-        `remove the markers and keep the entries you want, or take one side with \`git checkout --ours ${file}\`; then run \`kitbag install\``,
+        "delete the marker lines, keeping each package once from whichever side you want, then run `kitbag install`",
       );
     }
     const cause = error.message.replace(/^Invalid TOML document: /, "").replace(/\n.*/s, "");

@@ -35,6 +35,10 @@ export function unlessAbsent<T>(call: () => T): T | undefined {
   }
 }
 
+/** A listed file that cannot be opened: it is not ours to read, or its name is not UTF-8. */
+export const isUnreadable = (error: unknown): boolean =>
+  ["EACCES", "EPERM", "ENOENT"].includes(errnoOf(error) ?? "");
+
 /** Runs a call whose failure harms nothing, such as tidying up. */
 export function attempt(call: () => unknown): boolean {
   try {

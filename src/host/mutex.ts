@@ -5,7 +5,15 @@
  * into place, which fails while another is there. A dead holder is evicted by deleting its own file,
  * so two waiters that both saw it die cannot evict each other.
  */
-import { readFileSync, readlinkSync, renameSync, unlinkSync, utimesSync, writeFileSync } from "node:fs";
+import {
+  readFileSync,
+  readlinkSync,
+  renameSync,
+  rmdirSync,
+  unlinkSync,
+  utimesSync,
+  writeFileSync,
+} from "node:fs";
 import { hostname, uptime } from "node:os";
 import { dirname, join } from "node:path";
 import { sha256 } from "../core/tree.ts";
@@ -35,15 +43,13 @@ export async function acquire(folder: string, onWait: (pid: number) => void): Pr
   let told = false;
   while (!take(bid, me, held)) {
     const holder = listFolder(held)[0]?.name;
-    if (holder === undefined) removeIfEmpty(held);
+    if (holder === undefined) removeVacant(held);
     else if (!isAlive(holder, join(held, holder))) removeAll(join(held, holder));
-    else {
-      if (!told && Date.now() - started > 1000) {
-        told = true;
-        onWait(Number.parseInt(holder, 10));
-      }
-      await sleep(10 + Math.random() * 20);
+    else if (!told && Date.now() - started > 1000) {
+      told = true;
+      onWait(Number.parseInt(holder, 10));
     }
+    await sleep(5 + Math.random() * 20);
   }
   for (const { name } of listFolder(folder)) {
     const bidder = name.startsWith(`${MUTEX}.`) && name.slice(MUTEX.length + 1);
@@ -56,6 +62,15 @@ export async function acquire(folder: string, onWait: (pid: number) => void): Pr
     attempt(() => unlinkSync(join(held, me)));
     removeIfEmpty(held);
   };
+}
+
+/** Another waiter may remove or take it first; any other failure would last for ever. */
+function removeVacant(held: string): void {
+  try {
+    rmdirSync(held);
+  } catch (error) {
+    if (!["ENOENT", "ENOTEMPTY", "EEXIST"].includes(errnoOf(error) ?? "")) throw error;
+  }
 }
 
 function take(bid: string, me: string, held: string): boolean {

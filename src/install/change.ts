@@ -11,14 +11,15 @@ import { idOf, type KindName, type PackageId, splitId } from "../core/kinds.ts";
 import { formatLock, type Locked } from "../core/lock.ts";
 import { editManifest, type Manifest } from "../core/manifest.ts";
 import { isWithin, parentOf } from "../core/paths.ts";
-import { compareText, decodeText, encodeLike, indented, listSome } from "../core/text.ts";
+import { compareText, decodeText, encodeLike, listSome } from "../core/text.ts";
 import { listingOf, type Tree, withFiles } from "../core/tree.ts";
 import type { Context } from "../host/context.ts";
 import { removeIfEmpty } from "../host/files.ts";
 import { breathe } from "../host/pacing.ts";
+import { Conflicts } from "./conflicts.ts";
 import { fingerprint, inspect } from "./inspect.ts";
 import { backupFolder } from "./journal.ts";
-import { type Content, describeEdits, type Found, identityOf, planTarget } from "./plan.ts";
+import { type Content, describeEdits, type Found, identityOf, planTarget, type Step } from "./plan.ts";
 import type { Project } from "./project.ts";
 import { formatReceipt, type Written } from "./receipt.ts";
 import { installedDigest, render } from "./render.ts";
@@ -53,13 +54,15 @@ export interface Outcome {
 /** A package's Tree: in hand already, or fetched only if some target turns out to need it. */
 export type TreeSupply = Tree | (() => Promise<Tree>);
 
+const layoutOf = (targets: readonly Target[]): string =>
+  targets.map(({ real, clients }) => `${real} ${clients}`).join();
+
 export class Change {
   private readonly lock: Map<PackageId, Locked>;
   private readonly receipt: Map<string, Written>;
   private readonly packages: PackageChange[] = [];
   private readonly backups: { path: string; backup: string }[] = [];
-  private readonly edited: string[] = [];
-  private readonly notOwned: string[] = [];
+  private readonly conflicts = new Conflicts();
   /** Category folders that may now be empty. */
   private readonly emptied = new Set<string>();
   private backupFolder?: string;
@@ -85,7 +88,7 @@ export class Change {
     await breathe();
     const id = idOf(locked);
     const targets = this.survey.targets.of(locked, audience);
-    const removedPaths = this.vacate(id, targets);
+    const removedPaths = this.vacate(id, targets, audience.clients);
     let tree = typeof supply === "function" || locked.link ? undefined : render(supply, locked);
     const treeFor = async ({ extras }: Target): Promise<Tree> => {
       tree ??= render(typeof supply === "function" ? await supply() : supply, locked);
@@ -108,14 +111,18 @@ export class Change {
           this.transaction?.putTree(target.real, fingerprint(found), rendered);
         }
       }
-      this.receipt.set(this.keyOf(target), { package: id, from: installedDigest(locked), content: wanted });
+      this.receipt.set(this.keyOf(target), {
+        package: id,
+        clients: target.clients,
+        from: installedDigest(locked),
+        content: wanted,
+      });
     }
 
     const before = this.project.lock.get(id);
     const paths = targets.flatMap((target) => target.paths);
-    const known = this.survey.targetsOf(id).flatMap((target) => target.paths);
-    const moved =
-      removedPaths.length > 0 || (known.length > 0 && paths.some((path) => !known.includes(path)));
+    const known = this.survey.targetsOf(id);
+    const moved = removedPaths.length > 0 || (known.length > 0 && layoutOf(known) !== layoutOf(targets));
     let action: PackageChange["action"] = wrote ? "restored" : "unchanged";
     if (before !== locked || moved) action = before ? "updated" : "added";
     this.lock.set(id, locked);
@@ -133,14 +140,14 @@ export class Change {
   async drop(id: PackageId): Promise<void> {
     await breathe();
     const { kind = "skill", name } = splitId(id);
-    const removedPaths = this.vacate(id, []);
+    const removedPaths = this.vacate(id, [], []);
     this.packages.push({ kind, name, action: "removed", before: this.lock.get(id), paths: [], removedPaths });
     this.lock.delete(id);
   }
 
   /** Applies everything, with `manifest` as the new manifest. */
   commit(manifest: Manifest): Outcome {
-    this.refuseConflicts();
+    this.conflicts.refuseAny(this.packages.some(({ action }) => action === "added"));
     this.refuseNesting();
     const { scope, bytes, lock } = this.project;
     const oldText = bytes.manifest ? decodeText(bytes.manifest) : "";
@@ -170,12 +177,14 @@ export class Change {
   }
 
   /** Clears each place that a package had, other than `staying`. Gives the paths that were cleared. */
-  private vacate(id: PackageId, staying: readonly Target[]): string[] {
-    const records = this.survey.records(id);
+  private vacate(id: PackageId, staying: readonly Target[], clients: readonly string[]): string[] {
+    const records = this.survey
+      .records(id)
+      .filter((record) => !this.survey.isInOtherProfile(record, clients));
+    for (const { key } of records) this.receipt.delete(key);
     const before = this.project.lock.get(id);
     const seen = new Set(staying.map(({ real }) => real));
     const cleared: string[] = [];
-    for (const { key } of records) this.receipt.delete(key);
     for (const target of [
       ...(before ? this.survey.targetsOf(id) : []),
       ...records.map((record) => record.target),
@@ -195,8 +204,8 @@ export class Change {
 
   /** Plans one target and deals with anything of the user's there. True where it is to be replaced or removed. */
   private settle(id: PackageId, target: Target, wanted: Content | undefined, found: Found): boolean {
-    const step = planTarget(wanted, this.survey.owned(id, target, found), found);
-    if (step.op === "keep" || step.op === "write" || step.op === "remove") return step.op !== "keep";
+    const step = this.plan(id, target, wanted, found);
+    if (!("edits" in step)) return step.op !== "keep";
     const key = this.keyOf(target);
     if (this.options.force) {
       this.backupFolder ??= backupFolder(this.project.scope);
@@ -205,37 +214,26 @@ export class Change {
       this.backups.push({ path: target.paths[0], backup });
       return true;
     }
-    const edits = "edits" in step ? describeEdits(key, step.edits) : [];
     if (step.op === "keep-edits") {
+      const edits = describeEdits(key, step.edits);
       this.ctx.report.warn(
         `kept your edits: ${listSome(edits, 3)}; \`--force\` restores the locked copy, with a backup`,
       );
       return false;
     }
-    if (step.op === "not-owned") this.notOwned.push(key);
-    else for (const edit of edits) this.edited.push(edit);
+    if (step.op === "not-owned") this.conflicts.addNotOwned(key, step.edits);
+    else this.conflicts.addEdited(key, step.edits);
     this.transaction = undefined;
     return false;
   }
 
-  private refuseConflicts(): void {
-    const { edited, notOwned } = this;
-    if (edited.length > 0) {
-      const lines = [...edited, ...notOwned.map((key) => `${key} (not written by kitbag)`)];
-      throw new KitbagError(
-        "LOCAL_EDITS",
-        `your local edits would be lost, so nothing was changed${indented(lines)}`,
-      );
-    }
-    if (notOwned.length === 0) return;
-    const [subject, details] =
-      notOwned.length === 1 ? [`${notOwned[0]} holds`, ""] : ["these folders hold", indented(notOwned)];
-    const isAdding = this.packages.some(({ action }) => action === "added");
-    throw new KitbagError(
-      "NOT_OWNED",
-      `${subject} files that kitbag did not write, so nothing was changed${details}`,
-      isAdding ? undefined : "move them away, or pass `--force` to move them to a backup",
-    );
+  private plan(id: PackageId, target: Target, wanted: Content | undefined, found: Found): Step {
+    const before = this.project.lock.get(id);
+    // An original matches the lock that was made from it, but is still the user's once the source changes.
+    if (before && this.survey.isOwnSource(before, target, found)) return { op: "not-owned", edits: [] };
+    const wasLockedHere =
+      before !== undefined && this.survey.targetsOf(id).some(({ real }) => real === target.real);
+    return planTarget(wanted, this.survey.owned(id, target, found), found, wasLockedHere);
   }
 
   /** A link there would lead clients round in a circle, and a copy would become part of its own source. */
@@ -254,7 +252,7 @@ export class Change {
       if (outer)
         throw new KitbagError(
           "TARGET_INVALID",
-          `${key} would lie inside ${outer.package}`,
+          `${key} would lie inside the skill ${splitId(outer.package).name}`,
           "choose another `--category`",
         );
     }
@@ -262,9 +260,14 @@ export class Change {
 
   private receiptChanged(): boolean {
     const { receipt } = this.project;
-    const isKnown = ([key, { from, content, package: id }]: [string, Written]): boolean => {
+    const isKnown = ([key, { from, content, clients, package: id }]: [string, Written]): boolean => {
       const old = receipt.get(key);
-      return old?.package === id && old.from === from && identityOf(old.content) === identityOf(content);
+      return (
+        old?.package === id &&
+        old.from === from &&
+        String(old.clients) === String(clients) &&
+        identityOf(old.content) === identityOf(content)
+      );
     };
     return receipt.size !== this.receipt.size || ![...this.receipt].every(isKnown);
   }

@@ -4,7 +4,7 @@ import { sep } from "node:path";
 import { LIMITS } from "../core/limits.ts";
 import { isLitter, joinPath } from "../core/paths.ts";
 import { digestOf, type FileRecord, sha256, withLf } from "../core/tree.ts";
-import { IS_WINDOWS, ioError, lstat, readWithMode, realPath } from "../host/files.ts";
+import { IS_WINDOWS, ioError, isUnreadable, lstat, readWithMode, realPath } from "../host/files.ts";
 import type { DiskFile, Found } from "./plan.ts";
 
 export const ABSENT = "absent";
@@ -42,14 +42,16 @@ function collect(folder: string, prefix: string, files: DiskFile[]): void {
   for (const entry of readdirSync(folder, { withFileTypes: true })) {
     const absolute = folder + sep + entry.name;
     const path = joinPath(prefix, entry.name);
-    if (entry.isDirectory()) collect(absolute, path, files);
-    else if (entry.isFile()) files.push(hashFile(absolute, path));
-    else
-      files.push({
-        path,
-        executable: false,
-        hash: entry.isSymbolicLink() ? `link:${readlinkSync(absolute)}` : "special",
-      });
+    const other = (hash: string): number => files.push({ path, hash, executable: false });
+    try {
+      if (entry.isDirectory()) collect(absolute, path, files);
+      else if (entry.isFile()) files.push(hashFile(absolute, path));
+      else other(entry.isSymbolicLink() ? `link:${readlinkSync(absolute)}` : "special");
+    } catch (error) {
+      // Kitbag wrote nothing that it cannot read, so this is somebody's edit.
+      if (!isUnreadable(error)) throw error;
+      other("unreadable");
+    }
   }
 }
 

@@ -7,7 +7,7 @@
 import { cpSync, rmSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { KitbagError, refuseNewer } from "../core/errors.ts";
-import { KINDS } from "../core/kinds.ts";
+import { ENTRY_FILES } from "../core/kinds.ts";
 import { isStrings, tryJson, valueAt } from "../core/values.ts";
 import type { Reporter } from "../host/context.ts";
 import {
@@ -21,6 +21,7 @@ import {
   rename,
 } from "../host/files.ts";
 import { ABSENT, fingerprint, inspect } from "./inspect.ts";
+import { editsOf } from "./plan.ts";
 import type { Scope } from "./scope.ts";
 import { clearStaging, stagedHere } from "./staging.ts";
 
@@ -92,8 +93,10 @@ export function undo(scope: Scope, journal: Journal, report: Reporter): void {
       if (inOneRename(swap)) rename(oldOf(swap), target);
       else rename(target, newOf(swap));
     }
-    if (exists(oldOf(swap)) && !exists(target)) rename(oldOf(swap), target);
-    else if (exists(oldOf(swap))) {
+    if (exists(oldOf(swap)) && !exists(target)) {
+      makeFolder(dirname(target));
+      rename(oldOf(swap), target);
+    } else if (exists(oldOf(swap))) {
       const backup = join(backupFolder(scope), `${basename(swap.slot)}-${basename(target)}`);
       cpSync(oldOf(swap), backup, { recursive: true, verbatimSymlinks: true });
       report.warn(
@@ -109,20 +112,23 @@ export function undo(scope: Scope, journal: Journal, report: Reporter): void {
 /** Settles whatever a killed command left: finishes its change if that overwrites nothing new, else undoes it. */
 export function recover(scope: Scope, report: Reporter): void {
   const journal = readJournal(scope);
+  if (stagedHere(scope)) journal?.swaps.forEach(clearRemains);
   if (journal && !stagedHere(scope)) {
     report.warn(
       `${scope.key(scope.journalFile)} has no staged change beside it and is dropped; run \`kitbag install\``,
     );
   } else if (journal?.swaps.every(canFinish)) {
-    makeFolders(scope, journal);
-    for (const swap of journal.swaps) if (!isDone(swap)) finish(scope, swap, exists(oldOf(swap)));
+    for (const swap of journal.swaps.filter((one) => !isDone(one))) {
+      makeFolder(dirname(swap.target));
+      finish(scope, swap, exists(oldOf(swap)));
+    }
     report.note("finished a change that was interrupted");
   } else if (journal) {
     undo(scope, journal, report);
     report.note("undid a change that was interrupted");
   }
   if (journal) rmSync(scope.journalFile);
-  clearStaging(scope);
+  clearStaging(scope, report);
 }
 
 function isDone(swap: Swap): boolean {
@@ -168,9 +174,18 @@ function moveAside(folder: string, to: string): void {
     removeAll(partial);
     cpSync(folder, partial, { recursive: true, verbatimSymlinks: true });
     rename(partial, to);
-    for (const { entry } of Object.values(KINDS)) rmSync(join(folder, entry), { force: true });
+    for (const entry of ENTRY_FILES) rmSync(join(folder, entry), { force: true });
     removeAll(folder);
   }
+}
+
+/** Finishes a `moveAside` that was cut short while it deleted: what is left is all in the copy. */
+function clearRemains(swap: Swap): void {
+  if (!exists(oldOf(swap)) || (swap.after !== ABSENT && !exists(newOf(swap)))) return;
+  const [remains, copy] = [inspect(swap.target), inspect(oldOf(swap))];
+  if (remains.type !== "folder" || copy.type !== "folder") return;
+  const edits = editsOf(remains, { digest: "", files: copy.files }, true);
+  if (edits.every(({ change }) => change === "deleted")) removeAll(swap.target);
 }
 
 function readJournal(scope: Scope): Journal | undefined {

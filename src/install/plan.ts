@@ -30,21 +30,29 @@ export type Step =
   | { readonly op: "keep" | "write" | "remove" }
   /** The user's edits stand in the way of nothing, since the package is not changing. */
   | { readonly op: "keep-edits"; readonly edits: readonly Edit[] }
-  | { readonly op: "conflict"; readonly edits: readonly Edit[] }
-  | { readonly op: "not-owned" };
+  | { readonly op: "conflict" | "not-owned"; readonly edits: readonly Edit[] };
 
-export function planTarget(wanted: Content | undefined, owned: Content | undefined, found: Found): Step {
+/** `locked` says that the lock already put this package here, so a stranger may be a copy that came with a clone. */
+export function planTarget(
+  wanted: Content | undefined,
+  owned: Content | undefined,
+  found: Found,
+  locked = false,
+): Step {
   if (isVacant(found)) return { op: wanted ? "write" : "keep" };
+  const isUnchanged = wanted !== undefined && owned !== undefined && identityOf(wanted) === identityOf(owned);
   const replace: Step = { op: wanted ? "write" : "remove" };
-  // Exact matches come first, so that a new version which changes only line ends is still installed.
+  // An untouched copy is replaced even by a version that differs only in what never counts as an edit.
   for (const exact of [true, false]) {
+    if (owned && editsOf(found, owned, exact).length === 0) return isUnchanged ? { op: "keep" } : replace;
     if (wanted && editsOf(found, wanted, exact).length === 0) return { op: "keep" };
-    if (owned && editsOf(found, owned, exact).length === 0) return replace;
   }
-  if (!owned) return { op: "not-owned" };
-  const edits = editsOf(found, owned);
-  if (!wanted && edits.every(({ change }) => change === "deleted")) return replace;
-  return { op: wanted && identityOf(wanted) === identityOf(owned) ? "keep-edits" : "conflict", edits };
+  const base = owned ?? (locked ? wanted : undefined);
+  const edits = base ? editsOf(found, base) : [];
+  const onlyLacksFiles = base !== undefined && edits.every(({ change }) => change === "deleted");
+  if (!owned) return onlyLacksFiles ? replace : { op: "not-owned", edits };
+  if (!wanted && onlyLacksFiles) return replace;
+  return { op: isUnchanged ? "keep-edits" : "conflict", edits };
 }
 
 export const identityOf = (content: Content): string => ("link" in content ? content.link : content.digest);

@@ -85,7 +85,7 @@ async function enter(ctx: Context, scope: Scope): Promise<() => void> {
   });
   return () => {
     attempt(() => {
-      if (!exists(scope.journalFile)) clearStaging(scope);
+      if (!exists(scope.journalFile)) clearStaging(scope, ctx.report);
       const isUnused = listFolder(scope.state).every(({ name }) => name === IGNORE_FILE || name === MUTEX);
       if (isUnused) rmSync(join(scope.state, IGNORE_FILE));
     });

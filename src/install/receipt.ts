@@ -4,7 +4,7 @@ import { idOf, type PackageId, splitId } from "../core/kinds.ts";
 import { innerPath } from "../core/paths.ts";
 import { compareText } from "../core/text.ts";
 import type { FileRecord, Listing } from "../core/tree.ts";
-import { isFields, remember, textAt, tryJson, valueAt } from "../core/values.ts";
+import { isFields, isStrings, remember, textAt, tryJson, valueAt } from "../core/values.ts";
 import type { Content } from "./plan.ts";
 import type { Scope } from "./scope.ts";
 
@@ -12,6 +12,8 @@ const VERSION = 1;
 
 export interface Written {
   readonly package: PackageId;
+  /** The clients that it was put there for. */
+  readonly clients: readonly string[];
   /** The locked digest that the content was made from, before anything was added for one client. */
   readonly from?: string;
   readonly content: Content;
@@ -42,11 +44,13 @@ export function parseReceipt(text: string, scope: Scope): Receipt {
   const receipt = new Map<string, Written>();
   for (const [key, target] of Object.entries(targets)) {
     const { kind, name } = splitId(textAt(target, "package") ?? "");
-    if (!kind || !(scope.global || innerPath(key))) throw damaged();
+    const clients = valueAt(target, "clients");
+    if (!kind || !isStrings(clients) || !(scope.global || innerPath(key))) throw damaged();
     const link = textAt(target, "link");
     const digest = textAt(target, "digest");
     receipt.set(key, {
       package: idOf({ kind, name }),
+      clients,
       from: textAt(target, "from"),
       content: link ? { link: scope.locate(link) } : remember(listings, digest, () => readListing(digest)),
     });

@@ -66,7 +66,7 @@ export class Scope {
     return (this.global && this.fromHome(known)) || recordedPath(this.root, known);
   }
 
-  /** What kitbag writes, and so is never part of a folder source that happens to hold it. */
+  /** What kitbag writes, and so is never part of a package whose folder happens to hold it. */
   hidden(): ReadonlySet<string> {
     const folders = Object.values(CLIENTS).flatMap(({ project }) =>
       project.filter((one) => one.startsWith(".")),
@@ -78,6 +78,17 @@ export class Scope {
       ...(this.global ? [] : folders.map((folder) => join(this.root, folder))),
     ]);
     return this.hiddenPaths;
+  }
+
+  /** Whether a folder lies in the git repository that the manifest is committed to. */
+  isCommittable(path: string): boolean {
+    if (this.global) return false;
+    let folder = this.root;
+    while (!exists(join(folder, ".git"))) {
+      if (dirname(folder) === folder) return false;
+      folder = dirname(folder);
+    }
+    return isWithin(folder, realPath(path));
   }
 
   private fromHome(path: string): string | undefined {

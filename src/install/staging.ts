@@ -5,17 +5,22 @@
  * is in the state folder where that shares the target's file system, and else beside the folder
  * that the client reads.
  */
-import { appendFileSync, mkdirSync, renameSync, statSync } from "node:fs";
+import { appendFileSync, chmodSync, mkdirSync, renameSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { sha256 } from "../core/tree.ts";
 import { remember } from "../core/values.ts";
+import type { Reporter } from "../host/context.ts";
 import {
+  attempt,
   errnoOf,
   exists,
+  listFolder,
   makeFolder,
   missingFolders,
   readIfPresent,
   removeAll,
+  rename,
+  uniqueName,
   unlessAbsent,
 } from "../host/files.ts";
 import type { Scope } from "./scope.ts";
@@ -28,12 +33,28 @@ const MADE_HERE = ".git";
 
 export const stagedHere = (scope: Scope): boolean => exists(join(scope.staging, MADE_HERE));
 
-export function clearStaging(scope: Scope): void {
+export function clearStaging(scope: Scope, report: Reporter): void {
   const listed = stagedHere(scope) ? readIfPresent(join(scope.staging, ELSEWHERE))?.toString() : undefined;
   for (const key of listed?.split("\n") ?? []) {
-    if (basename(key).startsWith(PREFIX)) removeAll(scope.pathOf(key));
+    if (basename(key).startsWith(PREFIX)) discard(scope.pathOf(key), report);
   }
-  removeAll(scope.staging);
+  discard(scope.staging, report);
+}
+
+/** An old copy may hold a read-only folder, or one of root's. That must not block every later command. */
+function discard(folder: string, report: Reporter): void {
+  if (!exists(folder) || attempt(() => removeAll(folder))) return;
+  const unlock = (path: string): void => {
+    attempt(() => {
+      chmodSync(path, 0o700);
+      for (const entry of listFolder(path)) if (entry.isDirectory()) unlock(join(path, entry.name));
+    });
+  };
+  unlock(folder);
+  if (attempt(() => removeAll(folder))) return;
+  const aside = `${folder}-leftover-${uniqueName()}`;
+  rename(folder, aside);
+  report.warn(`some old files could not be deleted; you can remove ${aside}`);
 }
 
 export class Staging {

@@ -1,7 +1,9 @@
 /** Relates the disk to the lock and the receipt: whose each target is, and what it should hold. */
 import { join } from "node:path";
+import { foldersOf } from "../core/client-folders.ts";
 import { idOf, type PackageId } from "../core/kinds.ts";
 import type { Locked } from "../core/lock.ts";
+import { isWithin } from "../core/paths.ts";
 import { listingOf, type Tree, withFiles } from "../core/tree.ts";
 import { groupBy, remember } from "../core/values.ts";
 import { exists, realPath } from "../host/files.ts";
@@ -43,7 +45,11 @@ export class Survey {
   records(id: PackageId): { key: string; target: Target; written: Written }[] {
     return (this.recorded.get(id) ?? []).map(([key, written]) => {
       const path = this.project.scope.pathOf(key);
-      return { key, written, target: { paths: [path], real: this.targets.realOf(path), extras: [] } };
+      return {
+        key,
+        written,
+        target: { paths: [path], real: this.targets.realOf(path), clients: written.clients, extras: [] },
+      };
     });
   }
 
@@ -59,6 +65,14 @@ export class Survey {
   /** Whether kitbag has yet to install a package here, as on a fresh clone. Cheaper than `states`. */
   isAbsent(id: PackageId): boolean {
     return !this.recorded.has(id) && !this.targetsOf(id).some(({ real }) => exists(real));
+  }
+
+  /** Whether a copy serves these clients under another home override than today's, as with two Claude profiles. */
+  isInOtherProfile({ target }: { target: Target }, clients: readonly string[]): boolean {
+    const { global, places } = this.project.scope;
+    const readsItNow = (id: string): boolean =>
+      foldersOf(id, places).some((folder) => isWithin(realPath(folder), target.real));
+    return global && target.clients.some((id) => clients.includes(id) && !readsItNow(id));
   }
 
   writtenAt(id: PackageId, { real }: Target): Written | undefined {

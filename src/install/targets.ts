@@ -1,6 +1,6 @@
 /** The places on this disk where a package belongs. */
 import { basename, dirname, join } from "node:path";
-import { fewestFolders } from "../core/client-folders.ts";
+import { type ClientFolder, fewestFolders } from "../core/client-folders.ts";
 import { clientRow } from "../core/clients.ts";
 import type { Locked } from "../core/lock.ts";
 import { type TreeFile, treeFile } from "../core/tree.ts";
@@ -13,6 +13,7 @@ export interface Target {
   readonly paths: readonly [string, ...string[]];
   /** With every link above it followed. Two targets are the same if this is. */
   readonly real: string;
+  readonly clients: readonly string[];
   /** Files that a client needs beside the package's own. */
   readonly extras: readonly TreeFile[];
 }
@@ -22,8 +23,12 @@ export interface Audience {
   readonly category?: string;
 }
 
+interface Folder extends ClientFolder {
+  readonly versionFiles: readonly string[];
+}
+
 export class Targets {
-  private readonly folders = new Map<string, { folder: string; versionFiles: string[] }[]>();
+  private readonly folders = new Map<string, Folder[]>();
   private readonly realFolders = new Map<string, string>();
 
   constructor(private readonly scope: Scope) {}
@@ -35,6 +40,7 @@ export class Targets {
     return [...groupBy(folders, ({ folder }) => this.realOf(join(folder, name)))].map(
       ([real, [first, ...others]]) => ({
         real,
+        clients: [first, ...others].flatMap(({ clients }) => clients),
         paths: [join(first.folder, name), ...others.map(({ folder }) => join(folder, name))],
         extras: [first, ...others].flatMap(({ versionFiles }) =>
           versionFiles.map((file) => treeFile(file, Buffer.from(`${plainVersion(version)}\n`))),
@@ -51,12 +57,13 @@ export class Targets {
     );
   }
 
-  private foldersFor({ clients, category }: Audience): { folder: string; versionFiles: string[] }[] {
+  private foldersFor({ clients, category }: Audience): Folder[] {
     return fewestFolders(clients, this.scope.places, category !== undefined).map((chosen) => {
       const rows = chosen.clients.map(clientRow);
       return {
         folder:
           category && rows.every((row) => row.categories) ? join(chosen.folder, category) : chosen.folder,
+        clients: chosen.clients,
         versionFiles: rows.flatMap((row) => row.versionFile ?? []),
       };
     });

@@ -17,6 +17,7 @@ import {
   type Chooser,
   firstClients,
   type PackageFlags,
+  refuseAllWithNames,
   type Selection,
   selectPackages,
   typedClients,
@@ -39,7 +40,14 @@ export interface Added extends Outcome {
   readonly skipped: readonly Skipped[];
 }
 
-const FAULTS_OF_ONE_PACKAGE = ["PACKAGE_INVALID", "UNSAFE_PATH", "LIMIT_EXCEEDED", "INDEX_INVALID"] as const;
+const FAULTS_OF_ONE_PACKAGE = [
+  "PACKAGE_INVALID",
+  "UNSAFE_PATH",
+  "LIMIT_EXCEEDED",
+  "INDEX_INVALID",
+  "ARCHIVE_INVALID",
+  "SOURCE_NOT_FOUND",
+] as const;
 
 export function add(ctx: Context, scope: Scope, options: AddOptions): Promise<Added> {
   checkFlags(options);
@@ -80,7 +88,15 @@ export function add(ctx: Context, scope: Scope, options: AddOptions): Promise<Ad
   });
 }
 
-function checkFlags({ as, category, link, sources }: AddOptions): void {
+function checkFlags({ as, category, link, sources, names, all }: AddOptions): void {
+  refuseAllWithNames({ names, all });
+  if (sources.length > 1 && names.some((name) => name !== "*")) {
+    throw new KitbagError(
+      "USAGE",
+      "`-s` chooses from one source, and several were given",
+      "add the sources one at a time",
+    );
+  }
   for (const [flag, value] of Object.entries({ as, category })) {
     if (value === undefined || (isFolderName(value.normalize("NFC")) && !value.startsWith("."))) continue;
     throw new KitbagError(

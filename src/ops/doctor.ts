@@ -5,7 +5,9 @@ import { checkEntry, warningsFor } from "../check/check-entry.ts";
 import { foldersOf, isDetected } from "../core/client-folders.ts";
 import { CLIENT_IDS, clientRow } from "../core/clients.ts";
 import { isError } from "../core/errors.ts";
-import { KINDS } from "../core/kinds.ts";
+import { KINDS, splitId } from "../core/kinds.ts";
+import { describeOrigin } from "../core/lock.ts";
+import { parseSource } from "../core/source-spec.ts";
 import { count, listSome } from "../core/text.ts";
 import type { Context } from "../host/context.ts";
 import { attempt, exists, missingFolders, readIfPresent, realPath } from "../host/files.ts";
@@ -16,7 +18,7 @@ import { cacheRoot } from "../sources/cache-layout.ts";
 import { disagreements } from "./install.ts";
 import { installedIds } from "./installed.ts";
 import { type Listed, listOne } from "./list.ts";
-import { type Workspace, withWorkspace } from "./workspace.ts";
+import { type Workspace, withSources, withWorkspace } from "./workspace.ts";
 
 export interface Diagnosis {
   readonly check: string;
@@ -94,6 +96,31 @@ const PROJECT_CHECKS: Record<string, Check<Installed>> = {
     if (missing.length > 0)
       results.push({ status: "error", message: `missing: ${listSome(missing)}`, hint: `run \`${install}\`` });
     return results.length > 0 ? results : ok(`${count(packages.length, "package")} installed as locked`);
+  },
+
+  sources: ({ ctx, scope, lock, install }) =>
+    withSources(ctx, scope, async (sources) => {
+      const results: Result[] = [];
+      for (const locked of [...lock.values()].filter(({ type, link }) => type === "folder" && !link)) {
+        try {
+          const { canonical } = await (await sources.open(parseSource(locked.source))).fetch(locked);
+          const message = `${locked.name} has changed in ${describeOrigin(locked)} since it was locked`;
+          if (canonical.digest !== locked.digest)
+            results.push({ status: "error", message, hint: `run \`${install}\`` });
+        } catch (error) {
+          if (!isError(error)) throw error;
+          results.push({ status: "warning", message: `${locked.name}: ${error.message}` });
+        }
+      }
+      return results;
+    }),
+
+  leftovers({ survey, manifest, lock, install }) {
+    const names = [...survey.receiptIds()].flatMap((id) =>
+      manifest.entries.has(id) || lock.has(id) ? [] : splitId(id).name,
+    );
+    const message = `installed but no longer wanted: ${listSome(names)}`;
+    return names.length > 0 ? [{ status: "warning", message, hint: `run \`${install}\`` }] : [];
   },
 
   folders({ packages, scope }) {

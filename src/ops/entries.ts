@@ -8,6 +8,7 @@ import { type Entry, specOf } from "../core/manifest.ts";
 import { diskKey, folderName, isFolderName } from "../core/paths.ts";
 import { remoteKey } from "../core/source-spec.ts";
 import { realPath } from "../host/files.ts";
+import type { Catalogue } from "./offers.ts";
 import type { Selection } from "./select.ts";
 import type { Workspace } from "./workspace.ts";
 
@@ -43,11 +44,16 @@ export class Entries {
     const id = idOf(base);
     const old = this.byDiskKey.get(diskKey(id));
     const isNew = old !== undefined && this.added.has(idOf(old));
-    const isSame = old?.name === name && this.isSamePackage(old, base);
+    const isSame = old?.name === name && this.isSamePackage(old, base, catalogue);
     const maySwitch = force && old?.name === name && !isNew;
     if (old && !isSame && !maySwitch) throw nameConflict(old, base, isNew);
     if (isNew) return undefined;
 
+    if (isSame && old.ref !== undefined && ref === undefined) {
+      this.space.ctx.report.warn(
+        `${name} now follows the default branch and no longer ${old.ref}; \`#${old.ref}\` after the source keeps that`,
+      );
+    }
     let clients = old?.clients;
     if (this.typed) clients = String(this.typed) === String(this.defaults) ? undefined : this.typed;
     const usesCategories = (clients ?? this.defaults).some((client) => clientRow(client).categories);
@@ -69,7 +75,7 @@ export class Entries {
   }
 
   /** Whether two entries name the same folder of the same source, however it is spelled and at whatever ref. */
-  private isSamePackage(old: Entry, entry: Entry): boolean {
+  private isSamePackage(old: Entry, entry: Entry, { offers, reading }: Catalogue): boolean {
     const placeOf = (one: Entry, path = ""): string => {
       const { local, location } = specOf(one);
       return local
@@ -77,9 +83,10 @@ export class Entries {
         : `${remoteKey(location)}\n${path}`;
     };
     const locked = this.space.lock.get(idOf(old));
-    // An entry that was typed without a path, and never locked, means whichever folder has its name.
-    if (old.path === undefined && !locked && placeOf(old) === placeOf(entry)) return true;
-    return placeOf(old, old.path ?? locked?.path) === placeOf(entry, entry.path);
+    const oldPath = old.path ?? locked?.path;
+    if (placeOf(old, oldPath) === placeOf(entry, entry.path)) return true;
+    // The source's one package of this name is the same one, wherever its author has moved it.
+    return placeOf(old) === placeOf(entry) && !reading.path && !offers.some(({ path }) => path === oldPath);
   }
 }
 

@@ -124,9 +124,13 @@ async function resolve(
     return { locked, supply: fetched.tree };
   } catch (error) {
     if (!isError(error)) throw error;
-    const isGone = isError(error, "SOURCE_NOT_FOUND", "PACKAGE_NOT_FOUND");
-    if (!pinned || !isGone || entry.link)
-      throw new KitbagError(error.code, `${entry.name}: ${error.message}`, error.hint);
+    const isGone = ["SOURCE_NOT_FOUND", "PACKAGE_NOT_FOUND"].includes(error.code);
+    if (!pinned || !isGone || entry.link) {
+      const hint = isGone
+        ? `mend its entry in kitbag.toml, or run \`kitbag remove ${entry.name}\``
+        : error.hint;
+      throw new KitbagError(error.code, `${entry.name}: ${error.message}`, hint);
+    }
     space.ctx.report.warn(`${error.message}, so ${entry.name} stays as it was locked`);
     return pinned;
   }

@@ -5,7 +5,7 @@ import { idOf, splitId } from "../core/kinds.ts";
 import { baseOf, diskKey, folderName, innerPath, isWithin } from "../core/paths.ts";
 import { parseSource, type Reading, type SourceSpec } from "../core/source-spec.ts";
 import { compareText, didYouMean, indented, listSome } from "../core/text.ts";
-import { groupBy } from "../core/values.ts";
+import { groupBy, remember } from "../core/values.ts";
 import type { Context } from "../host/context.ts";
 import { exists } from "../host/files.ts";
 import type { Scope } from "../install/scope.ts";
@@ -44,16 +44,18 @@ export async function openTyped(
   }
 }
 
+/** A manifest may ask one source for a thousand packages by name; it is searched once. */
+const searches = new WeakMap<Source, Map<string, Promise<Offer[]>>>();
+
 export async function catalogueOf(spec: SourceSpec, source: Source): Promise<Catalogue> {
   const reading = readingOf(spec, source);
-  const found = await source.discover(reading.path ?? "");
-  const offers = found.sort((a, b) => compareText(a.name, b.name) || rankOf(a) - rankOf(b));
-  return {
-    label: reading.path ? `${spec.location}/${reading.path}` : spec.location,
-    source,
-    reading,
-    offers,
-  };
+  const { path = "" } = reading;
+  const byPath = searches.get(source) ?? new Map<string, Promise<Offer[]>>();
+  searches.set(source, byPath);
+  const offers = await remember(byPath, path, async () =>
+    (await source.discover(path)).sort((a, b) => compareText(a.name, b.name) || rankOf(a) - rankOf(b)),
+  );
+  return { label: path ? `${spec.location}/${path}` : spec.location, source, reading, offers };
 }
 
 /** Where authors put a copy for each client, or what they installed themselves. */
@@ -103,6 +105,9 @@ export function pickOffer(ctx: Context, catalogue: Catalogue, typed: string): Of
     throw new KitbagError(
       "PACKAGE_NOT_FOUND",
       `${catalogue.label} has no skill "${name}"${didYouMean(name, names)}\n  it has: ${listSome(names, 30) || "none"}`,
+      typed === catalogue.reading.pick
+        ? `"@" names a skill; a tag or a branch goes after "#", as in #${typed}`
+        : undefined,
     );
   }
   const rivals = others.filter(
@@ -122,6 +127,9 @@ export function pickOffer(ctx: Context, catalogue: Catalogue, typed: string): Of
 export const passedOver = (offer: Offer, taken: Offer): string =>
   `${offer.path} is also named "${offer.name}", and ${taken.path || "the root"} was taken; add it with \`-s ${offer.path} --as <other-name>\``;
 
-export function noPackages({ label }: Catalogue): KitbagError {
-  return new KitbagError("NO_PACKAGES", `no skills found in ${label}`);
+export function noPackages({ label, source: { folder } }: Catalogue): KitbagError {
+  const isBareRepository =
+    folder !== undefined && ["HEAD", "objects"].every((name) => exists(join(folder, name)));
+  const hint = isBareRepository ? `to read it as a git repository, write file://${folder}` : undefined;
+  return new KitbagError("NO_PACKAGES", `no skills found in ${label}`, hint);
 }

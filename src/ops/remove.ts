@@ -1,4 +1,6 @@
 /** `kitbag remove`: takes packages out of the clients' folders, the manifest and the lock. */
+import { dirname } from "node:path";
+import { foldersOf } from "../core/client-folders.ts";
 import { KitbagError } from "../core/errors.ts";
 import { splitId } from "../core/kinds.ts";
 import type { Context } from "../host/context.ts";
@@ -6,7 +8,7 @@ import { Change, type ChangeOptions, type Outcome } from "../install/change.ts";
 import type { Scope } from "../install/scope.ts";
 import { findInstalled, installedIds } from "./installed.ts";
 import { LockedTrees } from "./locked-trees.ts";
-import { type Chooser, type PackageFlags, typedClients } from "./select.ts";
+import { type Chooser, type PackageFlags, refuseAllWithNames, typedClients } from "./select.ts";
 import { withSources, withWorkspace } from "./workspace.ts";
 
 export interface RemoveOptions extends ChangeOptions, PackageFlags {
@@ -16,6 +18,7 @@ export interface RemoveOptions extends ChangeOptions, PackageFlags {
 }
 
 export async function remove(ctx: Context, scope: Scope, options: RemoveOptions): Promise<Outcome> {
+  refuseAllWithNames(options);
   const leaving = typedClients(options.clients, scope);
   const all = options.all || options.names.includes("*");
   const names = all || options.names.length > 0 ? options.names : await askNames(ctx, scope, options);
@@ -50,7 +53,16 @@ export async function remove(ctx: Context, scope: Scope, options: RemoveOptions)
           throw new KitbagError("NOT_INSTALLED", message, "leave out `-a` to remove it from every client");
         }
       }
-      return change.commit({ ...manifest, entries });
+      const outcome = change.commit({ ...manifest, entries });
+      for (const client of leaving ?? []) {
+        const folders = foldersOf(client, scope.places);
+        const shared = outcome.packages
+          .flatMap(({ paths }) => paths)
+          .find((path) => folders.includes(dirname(path)));
+        if (shared)
+          ctx.report.note(`${client} still reads ${scope.key(dirname(shared))}, which another client needs`);
+      }
+      return outcome;
     }),
   );
 }

@@ -33,6 +33,11 @@ export interface PackageFlags {
   readonly all: boolean;
 }
 
+export function refuseAllWithNames({ names, all }: PackageFlags): void {
+  if (!all || names.every((name) => name === "*")) return;
+  throw new KitbagError("USAGE", `\`--all\` contradicts naming ${listSome(names)}`, "drop one of the two");
+}
+
 export async function selectPackages(
   ctx: Context,
   catalogue: Catalogue,

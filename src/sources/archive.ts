@@ -4,7 +4,7 @@
  */
 import { isError, KitbagError, messageOf } from "../core/errors.ts";
 import { LIMITS } from "../core/limits.ts";
-import { innerPath, isLitter, joinPath, parentOf } from "../core/paths.ts";
+import { innerPath, isSystemLitter, joinPath, parentOf } from "../core/paths.ts";
 import { count, formatBytes } from "../core/text.ts";
 import { folderIndex, type Snapshot } from "./snapshot.ts";
 import type { Member, Receiver } from "./unpack.ts";
@@ -36,7 +36,7 @@ export async function archiveSnapshot(bytes: Buffer, label: string, name: string
     add(typed, member) {
       const path = inside(typed);
       if (members.has(path)) throw new KitbagError("UNSAFE_PATH", `${label} has two entries named "${path}"`);
-      if (!isLitter(path)) members.set(path, member);
+      if (!isSystemLitter(path)) members.set(path, member);
     },
     get: (typed) => members.get(inside(typed)),
   };

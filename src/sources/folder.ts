@@ -1,15 +1,16 @@
 /** A folder on this disk as a Source. */
 import { type Dirent, readdirSync, readlinkSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, sep } from "node:path";
-import { KIND_NAMES, KINDS } from "../core/kinds.ts";
-import { isGitFolder, isLitter, isWithin, joinPath, parentOf, slashRelative } from "../core/paths.ts";
+import { isError, KitbagError } from "../core/errors.ts";
+import { ENTRY_FILES } from "../core/kinds.ts";
+import { isGitFolder, isSystemLitter, isWithin, joinPath, parentOf, slashRelative } from "../core/paths.ts";
 import { remember } from "../core/values.ts";
 import type { Context } from "../host/context.ts";
-import { errnoOf, ioError, readWithMode, realPath } from "../host/files.ts";
+import { errnoOf, ioError, isUnreadable, readWithMode, realPath } from "../host/files.ts";
 import type { NodeType, Snapshot } from "./snapshot.ts";
 import { snapshotSource } from "./snapshot-source.ts";
 import type { Source } from "./source.ts";
-import { workTreeView } from "./work-tree.ts";
+import { asCommitted } from "./work-tree.ts";
 
 export interface FolderOptions {
   readonly folder: string;
@@ -17,25 +18,21 @@ export interface FolderOptions {
   readonly source: string;
   /** The folder as messages give it. */
   readonly shown: string;
-  /** Real paths that kitbag itself writes. A source that holds them would otherwise grow with each install. */
+  /** Real paths that kitbag itself writes. A package that holds them would otherwise grow with each install. */
   readonly hidden: ReadonlySet<string>;
+  /** Whether it lies in the project's git repository, so that teammates read it from their own clones. */
+  readonly shared?: boolean;
 }
 
 export function openFolder(ctx: Context, options: FolderOptions): Source {
   const root = realPath(options.folder);
-  const source = snapshotSource(folderSnapshot(ctx, root, options), {
-    type: "folder",
-    source: options.source,
-  });
-  const asCommitted = workTreeView(ctx, root);
-  return {
-    ...source,
-    folder: root,
-    async fetch(offer) {
-      const fetched = await source.fetch(offer);
-      return { ...fetched, ...(await asCommitted(fetched.tree, offer.path)) };
-    },
-  };
+  const origin = { type: "folder", source: options.source } as const;
+  const source = snapshotSource(
+    folderSnapshot(ctx, root, options),
+    origin,
+    asCommitted(ctx, root, options.shared ?? false),
+  );
+  return { ...source, folder: root };
 }
 
 function folderSnapshot(ctx: Context, root: string, { shown, hidden }: FolderOptions): Snapshot {
@@ -43,22 +40,25 @@ function folderSnapshot(ctx: Context, root: string, { shown, hidden }: FolderOpt
   const show = (path: string): string => joinPath(path ? shown.replace(/[\\/]+$/, "") : shown, path);
 
   const inPackage = (folder: string): boolean =>
-    KIND_NAMES.some((kind) => listed.get(folder)?.has(KINDS[kind].entry)) ||
+    ENTRY_FILES.some((entry) => listed.get(folder)?.has(entry)) ||
     (folder !== "" && inPackage(parentOf(folder)));
 
   function list(folder: string): Map<string, NodeType> {
     const absolute = join(root, folder);
     const names = new Map<string, NodeType>();
     try {
-      for (const entry of readdirSync(absolute, { withFileTypes: true })) {
+      const entries = readdirSync(absolute, { withFileTypes: true });
+      const isPackaged =
+        entries.some(({ name }) => ENTRY_FILES.includes(name)) || inPackage(parentOf(folder));
+      for (const entry of entries) {
         const { name } = entry;
-        const isOurs = name === ".kitbag" || hidden.has(absolute + sep + name);
-        if (!isOurs && !isGitFolder(name) && !isLitter(name)) names.set(name, typeOf(entry));
+        const isOurs = name === ".kitbag" || (isPackaged && hidden.has(absolute + sep + name));
+        if (!isOurs && !isGitFolder(name) && !isSystemLitter(name)) names.set(name, typeOf(entry));
       }
     } catch (error) {
       // One folder of another user's must not end a search; inside a package it is fatal, as files would go missing.
       if (errnoOf(error) !== "EACCES" || folder === "" || inPackage(parentOf(folder)))
-        throw ioError(error, `read ${show(folder)}`);
+        throw unreadable(error, show(folder));
       ctx.report.warn(`${show(folder)} was not searched: permission denied`);
     }
     return names;
@@ -75,7 +75,7 @@ function folderSnapshot(ctx: Context, root: string, { shown, hidden }: FolderOpt
           return true;
         });
       } catch (error) {
-        throw ioError(error, `read ${show(path)}`);
+        throw unreadable(error, show(path));
       }
     },
     async readLink(path) {
@@ -85,6 +85,14 @@ function folderSnapshot(ctx: Context, root: string, { shown, hidden }: FolderOpt
       return isInside ? slashRelative(dirname(link), realPath(target)) : target.replaceAll(sep, "/");
     },
   };
+}
+
+/** A file that cannot be opened is a fault of its package, and not of the others in the folder. */
+function unreadable(error: unknown, shown: string): unknown {
+  const failure = ioError(error, `read ${shown}`);
+  if (!isUnreadable(error) || !isError(failure)) return failure;
+  const message = shown.includes("\uFFFD") ? `${shown} has a name that is not UTF-8` : failure.message;
+  return new KitbagError("PACKAGE_INVALID", message, "mend its name or its permissions");
 }
 
 function typeOf(entry: Dirent): NodeType {

@@ -38,8 +38,22 @@ const PINS = "kitbag-pins.json";
 const UNKNOWN_NAME = /couldn't find remote ref|not our ref|unadvertised object|no such remote ref/i;
 const CANNOT_SHALLOW = /does not support (shallow|--depth)/i;
 
-export const isSound = async (ctx: Context, gitDir: string): Promise<boolean> =>
-  (await runGit(ctx, [`--git-dir=${gitDir}`, "fsck", "--no-dangling", "--no-progress"])).ok;
+/** Whether every object is there and matches its id. Fsck also fails on harmless oddities in old commits, which pass. */
+export async function isSound(ctx: Context, gitDir: string): Promise<boolean> {
+  const { ok, stdout, stderr } = await runGit(ctx, [
+    `--git-dir=${gitDir}`,
+    "fsck",
+    "--no-dangling",
+    "--no-progress",
+  ]);
+  const complaints = (stdout + stderr)
+    .split("\n")
+    .filter((line) => line !== "" && !line.startsWith("notice:"));
+  return (
+    ok ||
+    (complaints.length > 0 && complaints.every((line) => /^(error|warning) in \w+ \w+: \w+: /.test(line)))
+  );
+}
 
 export class GitStore {
   private readonly folder: string;

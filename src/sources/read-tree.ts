@@ -14,7 +14,7 @@ export async function readTree(
   snapshot: Snapshot,
   root: string,
   known: (path: string) => Omit<TreeFile, "path"> | undefined,
-): Promise<{ tree: Tree; warnings: string[] }> {
+): Promise<{ tree: Tree; warnings: string[]; realPaths: ReadonlyMap<string, string> }> {
   const label = snapshot.show(root);
   const warnings: string[] = [];
   const wanted: { path: string; from: string }[] = [];
@@ -76,7 +76,7 @@ export async function readTree(
     if (IS_WINDOWS) throw new KitbagError("UNSAFE_PATH", `${shown()} has a name that Windows forbids`);
     warnings.push(`${shown()} has a name that Windows forbids, so the package will not install there`);
   }
-  return { tree, warnings };
+  return { tree, warnings, realPaths: new Map(wanted.map(({ path, from }) => [path, from])) };
 }
 
 export const leadsOutside = (snapshot: Snapshot, link: string): KitbagError =>

@@ -11,13 +11,20 @@ import { breathe, keepHeapSmallFor } from "../host/pacing.ts";
 import { findSpots, type Spot } from "./discover.ts";
 import { leadsOutside, readTree } from "./read-tree.ts";
 import { resolvePath, type Snapshot } from "./snapshot.ts";
-import type { Offer, Source } from "./source.ts";
+import type { Fetched, Offer, Source } from "./source.ts";
 
 /** Entry files up to this much in all are kept from discovery, so that they are not read twice. */
 const KEPT_BYTES = 16 * 1024 * 1024;
 const BATCH = 64;
 
-export function snapshotSource(snapshot: Snapshot, origin: Origin): Source {
+/** Says how the lock should see a package. `realPathOf` gives each of its files' paths in the snapshot. */
+export type Canonicalise = (
+  fetched: Fetched,
+  entry: string,
+  realPathOf: (path: string) => string,
+) => Promise<Fetched>;
+
+export function snapshotSource(snapshot: Snapshot, origin: Origin, canonicalise?: Canonicalise): Source {
   const kept = new Map<string, TreeFile>();
   const summaries = new Map<string, { hash: string; summary: Summary }>();
   let keptBytes = 0;
@@ -85,7 +92,7 @@ export function snapshotSource(snapshot: Snapshot, origin: Origin): Source {
       const node = await resolvePath(snapshot, path);
       if (node.type === "outside") throw leadsOutside(snapshot, path);
       if (node.type !== "folder" || !snapshot.list(node.path).has(entry)) throw missing();
-      const { tree, warnings } = await readTree(snapshot, node.path, (from) => {
+      const { tree, warnings, realPaths } = await readTree(snapshot, node.path, (from) => {
         const file = kept.get(from);
         kept.delete(from);
         return file;
@@ -96,7 +103,8 @@ export function snapshotSource(snapshot: Snapshot, origin: Origin): Source {
       const summary = known?.hash === file.hash ? known.summary : checkEntry(file.bytes, folderOf(path));
       const fault = fatalFault(summary, entryFile);
       if (fault) throw fault;
-      return { tree, canonical: tree, summary, entryFile, warnings };
+      const fetched = { tree, canonical: tree, summary, entryFile, warnings };
+      return canonicalise?.(fetched, entry, (inner) => realPaths.get(inner) ?? inner) ?? fetched;
     },
   };
 }

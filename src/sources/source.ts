@@ -20,7 +20,7 @@ export interface Offer extends Named {
 
 export interface Fetched {
   readonly tree: Tree;
-  /** The tree as the lock records it. It differs from `tree` only where git converted a local folder's line ends. */
+  /** The tree as the lock records it. It differs from `tree` only for a local folder that git stores differently. */
   readonly canonical: Tree;
   readonly summary: Summary;
   /** The entry file as messages name it. */

@@ -2,7 +2,7 @@
 import { statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { isError, KitbagError } from "../core/errors.ts";
-import { KINDS } from "../core/kinds.ts";
+import { ENTRY_FILES } from "../core/kinds.ts";
 import type { Locked } from "../core/lock.ts";
 import type { SourceSpec } from "../core/source-spec.ts";
 import { indented } from "../core/text.ts";
@@ -19,8 +19,9 @@ export interface LocalPaths {
   /** The absolute path for a location that was typed in `from`, or else recorded in the manifest. */
   locate(location: string, from?: string): string;
   record(path: string): string;
-  /** Real paths that are never part of a source. */
+  /** Real paths that are never part of a package. */
   hidden(): ReadonlySet<string>;
+  isCommittable(path: string): boolean;
 }
 
 export class Sources {
@@ -68,7 +69,7 @@ export class Sources {
           : undefined;
       throw new KitbagError("SOURCE_NOT_FOUND", `${spec.location} does not exist`, hint);
     }
-    const isEntry = stats.isFile() && Object.values(KINDS).some(({ entry }) => entry === basename(path));
+    const isEntry = stats.isFile() && ENTRY_FILES.includes(basename(path));
     if (stats.isDirectory() || isEntry) {
       const folder = isEntry ? dirname(path) : path;
       const shown = isEntry ? dirname(spec.location) : spec.location;
@@ -77,6 +78,7 @@ export class Sources {
         shown,
         source: this.paths.record(folder),
         hidden: this.paths.hidden(),
+        shared: this.paths.isCommittable(folder),
       });
     }
     if (!stats.isFile())

@@ -1,11 +1,12 @@
 /**
  * Preloaded into the real binary. It counts each call that changes the disk outside the home folder, and
  * at call FAULT_AT does what FAULT says: "kill" the process, throw that error code, or "write" the
- * file FAULT_FILE as a user might. With FAULT_LOG it lists the calls there.
+ * file FAULT_FILE as a user might. KILL_AT adds a kill at a later call. With FAULT_LOG
+ * it lists the calls there.
  */
 const fs = require("node:fs");
 
-const { FAULT, FAULT_AT, FAULT_FILE, FAULT_LOG } = process.env;
+const { FAULT, FAULT_AT, FAULT_FILE, FAULT_LOG, KILL_AT } = process.env;
 const real = { ...fs };
 const homeFiles = new Set();
 let calls = 0;
@@ -15,6 +16,7 @@ function step(name, args) {
   calls++;
   if (FAULT_LOG)
     real.appendFileSync(FAULT_LOG, `${name} ${args[0]} ${name === "renameSync" ? args[1] : ""}\n`);
+  if (calls === Number(KILL_AT)) process.kill(process.pid, "SIGKILL");
   if (calls !== Number(FAULT_AT)) return;
   if (FAULT === "kill") process.kill(process.pid, "SIGKILL");
   else if (FAULT === "write") real.appendFileSync(FAULT_FILE, "# mine\n");

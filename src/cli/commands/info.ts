@@ -1,7 +1,7 @@
 import { count, formatBytes, oneLine } from "../../core/text.ts";
 import { info } from "../../ops/info.ts";
 import type { Runner } from "../command-table.ts";
-import { STATE_STYLES, withReportedPaths } from "../print-package.ts";
+import { STATE_STYLES, shownSource, withReportedPaths } from "../print-package.ts";
 import { openSession } from "../session.ts";
 import type { Cell } from "../terminal.ts";
 
@@ -13,7 +13,7 @@ export const run: Runner = async ([typed = ""], flags, out) => {
     ["state", [found.state ? { text: found.state, style: STATE_STYLES[found.state] } : "not installed"]],
     ["version", [found.version]],
     ["license", [found.license]],
-    ["source", [`${found.source}${found.link ? " (linked)" : ""}`]],
+    ["source", [`${shownSource(found.source, scope)}${found.link ? " (linked)" : ""}`]],
     ["path", [found.path !== "." && found.path]],
     ["ref", [found.ref]],
     ["commit", [found.commit]],

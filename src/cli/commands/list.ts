@@ -3,7 +3,7 @@ import { count } from "../../core/text.ts";
 import { list } from "../../ops/list.ts";
 import type { Runner } from "../command-table.ts";
 import { clientsOf } from "../flags.ts";
-import { revisionOf, STATE_STYLES, withReportedPaths } from "../print-package.ts";
+import { revisionOf, STATE_STYLES, shownSource, withReportedPaths } from "../print-package.ts";
 import { openSession } from "../session.ts";
 
 export const run: Runner = async (_args, flags, out) => {
@@ -16,7 +16,7 @@ export const run: Runner = async (_args, flags, out) => {
       { text: one.name, style: "bold" as const },
       revisionOf(one),
       { text: one.state, style: STATE_STYLES[one.state] },
-      one.ref ? `${one.source}#${one.ref}` : one.source,
+      one.ref ? `${one.source}#${one.ref}` : shownSource(one.source, scope),
       { text: one.paths.map((path) => scope.key(dirname(path))).join(", "), style: "dim" as const },
     ]);
     const advice = {
