@@ -143,6 +143,14 @@ describe("clients", () => {
     });
   });
 
+  test("a warning says which chosen client will also load a skill inside a skill", async () => {
+    const box = new Sandbox(skills("src/alpha", "src/alpha/templates/inner"));
+    expect((await box.add("./src")).stderr).toBe("");
+    expect((await box.add("./src -a codex")).stderr).toContain(
+      "templates/inner/SKILL.md, which codex will load",
+    );
+  });
+
   test("a warning names the chosen clients that will not load a skill", async () => {
     const box = new Sandbox({ "src/SKILL.md": `\uFEFF${skill("alpha")}` });
     expect((await box.add("./src")).stderr).toBe("");
@@ -344,7 +352,7 @@ describe("local folders", () => {
   test("a manifest written by hand is locked as it stands", async () => {
     const box = new Sandbox(skills("src/alpha"));
     const repo = box.repo(skills("deep/beta", "deep/gamma"));
-    const manifest = `clients = ["claude"]\n[skills]\nalpha = { source = './src/' }\nbeta.source = "${repo.url}#main"\n[skills.gamma]\nsource = "${repo.url}"\npath = "./deep/gamma/"\n`;
+    const manifest = `clients = ["claude"]\n[skills]\nalpha = { source = './src/alpha/SKILL.md' }\nbeta.source = "${repo.url}#main"\n[skills.gamma]\nsource = "${repo.url}"\npath = "./deep/gamma/"\n`;
     box.write({ "kitbag.toml": manifest });
     await box.refuses("install --frozen");
     await box.ok("install");

@@ -229,6 +229,16 @@ describe("git", () => {
     for (const one of [box, clone]) await one.ok("install --frozen");
   });
 
+  test("an ssh connection that outlives git does not hold the command up", async () => {
+    const box = new Sandbox();
+    const repo = box.repo({ ...skills("alpha"), "alpha/Icon\r": "" });
+    const lingering = `(while [ -d ${box.root} ]; do sleep 0.2; done) </dev/null >/dev/null &`;
+    box.write({ "../ssh": executable(`#!/bin/sh\n${lingering}\nexec git upload-pack ${repo.dir}\n`) });
+    box.env.GIT_SSH_COMMAND = `${box.root}/ssh`;
+    await box.add("git@git.example.test:kit.git");
+    expect(box.names(".claude/skills/alpha")).toEqual(["SKILL.md"]);
+  });
+
   test("a hook's environment does not redirect it", async () => {
     const box = new Sandbox();
     const [repo, project] = [box.repo(skills("alpha")), box.repo({}, "project")];

@@ -376,6 +376,7 @@ describe("commands at once", () => {
       ...going.map((name) => box.ok("remove", name)),
       ...coming.map((name) => box.add(repo.url, "-s", name)),
       box.ok("install"),
+      box.ok("list"),
     ]);
     const expected = [...coming, ...staying];
     expect([recorded(box, "kitbag.toml"), recorded(box, "kitbag.lock"), box.names(".claude/skills")]).toEqual(

@@ -24,6 +24,8 @@ export interface Client {
   readonly categories?: boolean;
   /** It ignores a package that lacks this file, which holds the version. */
   readonly versionFile?: string;
+  /** It takes an entry file deeper inside a skill for another skill. */
+  readonly loadsNested?: boolean;
   /** What the user must do before it loads a project's skills. */
   readonly trust?: string;
 }
@@ -58,7 +60,7 @@ const GEMINI_HOME = "$GEMINI_CLI_HOME|~";
 
 export const CLIENTS: Readonly<Record<string, Client>> = {
   "claude-code": { ...own(".claude", "$CLAUDE_CONFIG_DIR|~/.claude"), aliases: ["claude"] },
-  codex: shared("$CODEX_HOME|~/.codex", "/etc/codex"),
+  codex: { ...shared("$CODEX_HOME|~/.codex", "/etc/codex"), loadsNested: true },
   cursor: {
     project: [".cursor/skills", SHARED],
     user: ["~/.cursor/skills", SHARED_FOLDERS.user],
@@ -68,6 +70,7 @@ export const CLIENTS: Readonly<Record<string, Client>> = {
     project: [".opencode/skills", SHARED, ".claude/skills"],
     user: [`$OPENCODE_CONFIG_DIR/skills|${xdg("opencode/skills")}`, SHARED_FOLDERS.user, "~/.claude/skills"],
     markers: ["$OPENCODE_CONFIG_DIR", xdg("opencode")],
+    loadsNested: true,
   },
   "gemini-cli": {
     aliases: ["gemini"],

@@ -5,6 +5,7 @@
 import { refuseNewer } from "./errors.ts";
 import { idOf, KINDS, type Named, type PackageId } from "./kinds.ts";
 import { type Entry, specOf } from "./manifest.ts";
+import { baseOf, parentOf } from "./paths.ts";
 import { isCommitId, isRefName, parseSource, SOURCE_TYPES, type SourceType } from "./source-spec.ts";
 import { TableReader } from "./table-reader.ts";
 import { compareText } from "./text.ts";
@@ -112,17 +113,18 @@ export function formatLocked(locked: Locked): string {
 /** Whether the lock's answer is one to the manifest's question. `record` spells a location as the lock does. */
 export function satisfies(locked: Locked, entry: Entry, record: (location: string) => string): boolean {
   const spec = specOf(entry);
-  const location = spec.local && spec.location !== locked.source ? record(spec.location) : spec.location;
+  // A spelling may point at the entry file, and the lock always at its folder.
+  const folderOf = (path = ""): string => (baseOf(path) === KINDS[entry.kind].entry ? parentOf(path) : path);
+  const location =
+    spec.local && spec.location !== locked.source ? record(folderOf(spec.location)) : spec.location;
   // An entry without `path` asks for its package by name, anywhere below the path in its source.
-  const isAt = (path = ""): boolean =>
+  const isAt = (path: string): boolean =>
     locked.path === path || (entry.path === undefined && (path === "" || locked.path.startsWith(`${path}/`)));
-  const withoutEntryFile = (path?: string): string | undefined =>
-    path?.replace(new RegExp(`(^|/)${KINDS[entry.kind].entry}$`), "");
   return (
     location === locked.source &&
     entry.package === locked.package &&
     entry.link === locked.link &&
-    spec.readings.some(({ ref, path }) => ref === locked.ref && isAt(withoutEntryFile(path)))
+    spec.readings.some(({ ref, path }) => ref === locked.ref && isAt(folderOf(path)))
   );
 }
 

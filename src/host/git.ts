@@ -6,7 +6,6 @@ import { attempt, errnoOf, IS_WINDOWS } from "./files.ts";
 import { onEarlyExit } from "./lifetime.ts";
 
 export interface GitOptions {
-  readonly cwd?: string;
   /** Settings for this call. They travel in the environment, where no process list shows them. */
   readonly config?: readonly (readonly [key: string, value: string])[];
   readonly env?: Readonly<Record<string, string>>;
@@ -48,7 +47,7 @@ export function spawnGit(
   }
   // In a session of its own, ssh finds no terminal to wait at, whatever command the user set for it.
   const detached = !options.prompts && !IS_WINDOWS;
-  const child = spawn("git", args, { cwd: options.cwd, env, detached, windowsHide: true });
+  const child = spawn("git", args, { env, detached, windowsHide: true });
   const { pid } = child;
   if (pid !== undefined)
     child.once(
@@ -71,6 +70,8 @@ export function runGit(ctx: Context, args: readonly string[], options: GitOption
       stderr = (stderr + text).slice(-16_384);
       options.onProgress?.(text);
     });
+    // An ssh connection that stays up for reuse can keep git's stderr open long after git has gone.
+    child.on("exit", () => setTimeout(() => child.stderr.destroy(), 1000).unref());
     child.on("error", (error) => reject(spawnError(error)));
     child.on("close", (code) =>
       resolve({ ok: code === 0, stdout: Buffer.concat(stdout).toString(), stderr }),

@@ -46,8 +46,14 @@ export async function withProject<T>(
   if (access === "preview" && exists(scope.journalFile)) {
     ctx.report.warn("a change is under way or was interrupted; any other kitbag command settles it");
   }
-  const isBusy = (): boolean => [scope.journalFile, scope.staging, join(scope.state, MUTEX)].some(exists);
-  if (access === "preview" || (access === "read" && !isBusy())) return work(readProject(ctx, scope));
+  if (access === "preview") return work(readProject(ctx, scope));
+  if (access === "read" && !isBusy(scope)) {
+    // A reader takes no mutex, so that it works on a read-only disk. If a change overtook it, it reads again.
+    const before = versionOf(scope);
+    const result = (async () => work(readProject(ctx, scope)))();
+    await Promise.allSettled([result]);
+    if (!isBusy(scope) && versionOf(scope) === before) return result;
+  }
   const leave = await enter(ctx, scope);
   const forget = onEarlyExit(leave);
   try {
@@ -64,6 +70,12 @@ export async function withProject<T>(
     leave();
   }
 }
+
+const isBusy = ({ journalFile, staging, state }: Scope): boolean =>
+  [journalFile, staging, join(state, MUTEX)].some(exists);
+
+/** Every change takes the mutex, and so touches the state folder. */
+const versionOf = ({ state }: Scope): number | undefined => lstat(state)?.mtimeMs;
 
 /** Takes the mutex. The returned function releases it, and leaves no trace if nothing was installed. */
 async function enter(ctx: Context, scope: Scope): Promise<() => void> {

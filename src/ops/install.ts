@@ -103,10 +103,10 @@ async function resolve(
   const spec = specOf(entry);
   try {
     const source = await sources.open(spec);
-    const exact =
-      pinned?.locked.path ?? (entry.path === undefined ? undefined : readingOf(spec, source).path);
-    const path =
-      exact ?? pickOffer(space.ctx, await catalogueOf(spec, source), entry.package ?? entry.name).path;
+    const reading = readingOf(spec, source);
+    const exact = pinned?.locked.path ?? (entry.path === undefined ? undefined : reading.path);
+    const wanted = reading.pick ?? entry.package ?? entry.name;
+    const path = exact ?? pickOffer(space.ctx, await catalogueOf(spec, source), wanted).path;
     const fetched = await source.fetch({ kind: entry.kind, path });
     const locked = lockPackage(space, source, fetched, {
       entry,

@@ -2,9 +2,10 @@
 import { warningsFor } from "../check/check-entry.ts";
 import { clientRow } from "../core/clients.ts";
 import { KitbagError } from "../core/errors.ts";
-import { idOf } from "../core/kinds.ts";
+import { idOf, KINDS } from "../core/kinds.ts";
 import { formatLocked, type Locked } from "../core/lock.ts";
 import type { Entry } from "../core/manifest.ts";
+import { listSome } from "../core/text.ts";
 import { render } from "../install/render.ts";
 import type { Fetched, Source } from "../sources/source.ts";
 import type { Workspace } from "./workspace.ts";
@@ -24,7 +25,7 @@ export function lockPackage(
   fetched: Fetched,
   request: LockRequest,
 ): Locked {
-  const { entry, path, clients } = request;
+  const { entry, path } = request;
   const { kind, name, link } = entry;
   if (link && !source.folder)
     throw new KitbagError("USAGE", "only a local folder can be linked", "unpack it, and link that");
@@ -49,19 +50,26 @@ export function lockPackage(
 
   if (!link && !(request.dryRun && source.folder)) space.cache.put(canonical);
   if (!(isSame && request.quietIfLocked)) {
-    const findings = summary.findings.filter(
-      ({ rule }) => entry.package === undefined || rule.field !== "name",
-    );
-    const warnings = [
-      ...warningsFor({ ...summary, findings }, fetched.entryFile, clients),
-      ...fetched.warnings,
-    ];
-    for (const id of link ? clients : []) {
-      const { versionFile } = clientRow(id);
-      if (versionFile)
-        warnings.push(`${id} ignores a package without a ${versionFile} file, which a link does not add`);
-    }
-    for (const warning of warnings) space.ctx.report.warn(warning);
+    for (const warning of warningsOf(fetched, request)) space.ctx.report.warn(warning);
   }
   return isSame ? old : fresh;
+}
+
+function warningsOf(
+  { summary, entryFile, tree, warnings }: Fetched,
+  { entry, clients }: LockRequest,
+): string[] {
+  const findings = summary.findings.filter(
+    ({ rule }) => entry.package === undefined || rule.field !== "name",
+  );
+  const nested = tree.files.flatMap(({ path }) => (path.endsWith(`/${KINDS[entry.kind].entry}`) ? path : []));
+  const forClients = clients.flatMap((id) => {
+    const { versionFile, loadsNested } = clientRow(id);
+    if (entry.link && versionFile)
+      return `${id} ignores a package without a ${versionFile} file, which a link does not add`;
+    return loadsNested && nested.length > 0
+      ? `${entry.name} holds ${listSome(nested, 3)}, which ${id} will load as well`
+      : [];
+  });
+  return [...warningsFor({ ...summary, findings }, entryFile, clients), ...warnings, ...forClients];
 }

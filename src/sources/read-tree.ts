@@ -26,6 +26,8 @@ export async function readTree(
     if (open.length > LIMITS.folderDepth)
       throw overLimit(`nests deeper than the limit of ${LIMITS.folderDepth} folders`);
     for (const [name, type] of snapshot.list(folder)) {
+      // A macOS folder icon, whose name no Tree may hold, is sometimes committed by accident.
+      if (name === "Icon\r") continue;
       const from = joinPath(folder, name);
       const path = joinPath(prefix, name);
       const node: Resolved = type === "link" ? await resolvePath(snapshot, from) : { type, path: from };

@@ -67,7 +67,9 @@ async function ask(ctx: Context, root: string, args: string): Promise<string> {
   const { runGit } = await import("../host/git.ts");
   try {
     // A downloaded folder can bring a .git/config of its own, and a file monitor there is a command.
-    const result = await runGit(ctx, args.split(" "), { cwd: root, config: [["core.fsmonitor", "false"]] });
+    const result = await runGit(ctx, ["-C", root, ...args.split(" ")], {
+      config: [["core.fsmonitor", "false"]],
+    });
     return result.ok ? result.stdout : "";
   } catch (error) {
     if (isError(error, "GIT_MISSING")) return "";
