@@ -159,7 +159,7 @@ export function clientRow(id: string): Client {
 }
 
 /** The id for a typed id or alias. */
-export function clientId(typed: string): string {
+function clientId(typed: string): string {
   const wanted = typed.toLowerCase();
   if (Object.hasOwn(CLIENTS, wanted)) return wanted;
   const id = CLIENT_IDS.find((candidate) => CLIENTS[candidate]?.aliases?.includes(wanted));

@@ -35,7 +35,7 @@ export function install(ctx: Context, scope: Scope, options: InstallOptions): Pr
 }
 
 /** The lock's entry, where it answers the manifest's. */
-export function lockedFor({ lock, scope }: Workspace, entry: Entry): Locked | undefined {
+function lockedFor({ lock, scope }: Workspace, entry: Entry): Locked | undefined {
   const locked = lock.get(idOf(entry));
   return locked && satisfies(locked, entry, (location) => scope.record(scope.locate(location)))
     ? locked

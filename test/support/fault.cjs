@@ -1,16 +1,17 @@
 /**
- * Preloaded into the real binary. It counts each call that changes the disk outside the home folder, and
+ * Preloaded into the real binary. It counts each call that changes the disk outside the caches, and
  * at call FAULT_AT does what FAULT says: "kill" the process, throw that error code, or "write" the
- * file FAULT_FILE as a user might. KILL_AT adds a kill at a later call. With FAULT_LOG
- * it lists the calls there.
+ * file FAULT_FILE as a user might. KILL_AT adds a kill at a later call. FAULT_LOG lists the calls.
  */
 const fs = require("node:fs");
 
 const { FAULT, FAULT_AT, FAULT_FILE, FAULT_LOG, KILL_AT } = process.env;
 const real = { ...fs };
-const homeFiles = new Set();
+const cacheFiles = new Set();
 let calls = 0;
 let inside = false;
+
+const isCache = (path) => path.startsWith(process.env.HOME) || path.includes(".compiled");
 
 function step(name, args) {
   calls++;
@@ -32,11 +33,11 @@ for (const name of CHANGES.map((verb) =>
     if (inside) return real[name](...args);
     inside = true;
     try {
-      const inHome = String(args[0]).startsWith(process.env.HOME) || homeFiles.has(args[0]);
+      const inCache = isCache(String(args[0])) || cacheFiles.has(args[0]);
       const onlyReads = name === "openSync" && (args[1] ?? "r") === "r";
-      if (!inHome && !onlyReads) step(name, args);
+      if (!inCache && !onlyReads) step(name, args);
       const result = real[name](...args);
-      if (name === "openSync") homeFiles[inHome ? "add" : "delete"](result);
+      if (name === "openSync") cacheFiles[inCache ? "add" : "delete"](result);
       return result;
     } finally {
       inside = false;
