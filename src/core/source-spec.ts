@@ -33,10 +33,10 @@ export interface SourceSpec {
 const LOCAL = /^(\.\.?([\\/]|$)|~([\\/]|$)|[\\/]|[a-z]:[\\/]|\.[\w-]+[\\/])/i;
 const ARCHIVE = /\.(zip|tgz|tar|tar\.gz)$/i;
 const SCP = /^((?:[\w][\w.+-]*@\w[\w.-]*|\w[\w-]*(?:\.[\w-]+)+)):([^\s:-].*)$/;
-const SHORTHAND = /^([a-z0-9][\w-]*)\/(\.*[\w-][\w.-]*?)(?:\.git)?(\/.*)?$/i;
+const SHORTHAND = /^([a-z0-9][\w-]*)\/(\.*[\w-][\w.-]*?)(?:\.git)*(\/.*)?$/i;
 /** A password with a character that ends the host, or with no scheme before it. A host with a port is neither. */
 const BROKEN_LOGIN =
-  /^https?:\/\/(?:[^/:@[]+:(?!\d+[/#?])|(?!localhost:)[^/:@.[]+:(?=[^#]*@[\w-]+\.[a-z]))[^/#?@]*[/#?].*@|^[\w.-]+:[^/@]+@[\w.-]+[:/]/i;
+  /^https?:\/\/(?:[^/:@[?#]+:(?!\d+[/#?])|(?!localhost:)[^/:@.[?#]+:(?=[^#]*@[\w-]+\.[a-z]))[^/#?@]*[/#?].*@|^[\w.-]+:[^/@]+@[\w.-]+[:/]/i;
 const WELL_KNOWN = /\/\.well-known\/(agent-)?skills(\/(index\.json)?)?$/;
 const DOWNLOAD = /\/SKILL\.md$|\/releases\/(latest\/)?download\/|\/raw\/.*\.skill$/;
 const GIT_SCHEMES = ["ssh:", "git:", "file:"];
