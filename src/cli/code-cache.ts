@@ -28,7 +28,7 @@ function compile(name: string): Script {
   const filename = join(__dirname, name);
   const source = `(function(exports,require,module){${readFileSync(filename, "utf8")}\n})`;
   const { KITBAG_HOME, HOME, USERPROFILE, NODE_OPTIONS } = process.env;
-  const home = KITBAG_HOME || (HOME || USERPROFILE ? join(HOME || USERPROFILE || "", ".kitbag") : "");
+  const home = KITBAG_HOME || join(HOME || USERPROFILE || "", ".kitbag");
   const folders = [
     join(__dirname, ".compiled"),
     ...(/^([\\/]|\w:)/.test(home) ? [join(home, "cache/code-v1")] : []),

@@ -154,5 +154,8 @@ export const COMMANDS: readonly CommandRow[] = [
   },
 ];
 
-export const rowOf = (word = ""): CommandRow | undefined =>
-  COMMANDS.find(({ name, aliases }) => name === word || aliases?.includes(word));
+/** The command that the first such word names. */
+export const commandIn = (words: readonly string[]): CommandRow | undefined =>
+  words.flatMap((word) =>
+    COMMANDS.filter(({ name, aliases }) => name === word || aliases?.includes(word)),
+  )[0];

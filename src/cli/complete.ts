@@ -2,7 +2,7 @@
 import { CLIENT_IDS } from "../core/clients.ts";
 import { isError } from "../core/errors.ts";
 import { readManifest } from "../install/project.ts";
-import { COMMANDS, COMMON_FLAGS, rowOf } from "./command-table.ts";
+import { COMMANDS, COMMON_FLAGS, commandIn } from "./command-table.ts";
 import { FLAGS } from "./flags.ts";
 import type { Output } from "./output.ts";
 import { openSession } from "./session.ts";
@@ -15,7 +15,7 @@ export function complete(words: readonly string[], out: Output): void {
 }
 
 function candidates(before: readonly string[], typed: string, out: Output): readonly string[] {
-  const row = before.map((word) => rowOf(word)).find(Boolean);
+  const row = commandIn(before);
   if (typed.startsWith("-")) {
     const flags = [...(row?.flags ?? []), ...COMMON_FLAGS].map((flag) =>
       typeof flag === "string" ? flag : flag[0],

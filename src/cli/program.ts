@@ -1,6 +1,6 @@
 /** Builds the command line's grammar and help from the command table. */
 import { Argument, Command } from "commander";
-import { COMMANDS, COMMON_FLAGS, type CommandRow, rowOf } from "./command-table.ts";
+import { COMMANDS, COMMON_FLAGS, type CommandRow, commandIn } from "./command-table.ts";
 import { FLAGS, type Flags } from "./flags.ts";
 import type { Output } from "./output.ts";
 import { VERSION } from "./version.ts";
@@ -27,7 +27,7 @@ export function buildProgram(args: readonly string[], out: Output): Command {
   for (const flag of COMMON_FLAGS) program.option(...FLAGS[flag]);
 
   // Building every command costs time that a run of one should not pay.
-  const typed = rowOf(args[0]);
+  const typed = commandIn(args.slice(0, 1));
   for (const row of typed ? [typed] : COMMANDS) {
     const command = program
       .command(row.name)

@@ -3,7 +3,7 @@ import { CommanderError } from "commander";
 import { isError, KitbagError, messageOf } from "../core/errors.ts";
 import { ioError } from "../host/files.ts";
 import { tidyOnExit } from "../host/lifetime.ts";
-import { rowOf } from "./command-table.ts";
+import { commandIn } from "./command-table.ts";
 import { Output } from "./output.ts";
 import { buildProgram } from "./program.ts";
 
@@ -16,8 +16,7 @@ export async function run(args: readonly string[]): Promise<void> {
     process.exit(out.failed ? 1 : 0);
   } catch (thrown) {
     const isHelp = thrown instanceof CommanderError && thrown.exitCode === 0;
-    const command = args.map((arg) => rowOf(arg)).find(Boolean);
-    const error = explain(thrown, command?.name);
+    const error = explain(thrown, commandIn(args)?.name);
     if (!isHelp)
       out.fail(error, error.code === "INTERNAL" && thrown instanceof Error ? thrown.stack : undefined);
     // Exiting outright also ends any fetch that was started ahead of need.

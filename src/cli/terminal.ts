@@ -1,5 +1,6 @@
 /** Text for a terminal: safe to print, coloured only where that is wanted, and lined up. */
 import { redact } from "../core/credentials.ts";
+import { NOT_ASCII } from "../core/text.ts";
 
 /** Control characters but the newline, and the marks that reorder text. */
 const UNSAFE = /[^\n -~\xA0-\uFFFF]|[\u202A-\u202E\u2066-\u2069]/g;
@@ -22,7 +23,7 @@ export const safeJson = (value: unknown): string =>
   );
 
 export function widthOf(text: string): number {
-  if (!/[^ -~]/.test(text)) return text.length;
+  if (!NOT_ASCII.test(text)) return text.length;
   let width = 0;
   for (const char of text) width += WIDE.test(char) ? 2 : /[\u0300-\u036F]/.test(char) ? 0 : 1;
   return width;

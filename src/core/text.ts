@@ -3,7 +3,7 @@
 /** A control character. `\p{Cc}` says the same, but each pattern that uses it costs a millisecond to compile. */
 export const CONTROL = /[^ -~\xA0-\uFFFF]/;
 
-const NOT_ASCII = /[^ -~]/;
+export const NOT_ASCII = /[^ -~]/;
 
 /** In Unicode's composed form. Plain ASCII is so already, and skipping it saves loading the tables. */
 export const composed = (text: string): string => (NOT_ASCII.test(text) ? text.normalize("NFC") : text);

@@ -231,9 +231,11 @@ export class Change {
     const before = this.project.lock.get(id);
     // An original matches the lock that was made from it, but is still the user's once the source changes.
     if (before && this.survey.isOwnSource(before, target, found)) return { op: "not-owned", edits: [] };
+    const owned = this.survey.owned(id, target, found);
+    // It matters only for a folder that kitbag does not own, so the usual case is spared the look-up.
     const wasLockedHere =
-      before !== undefined && this.survey.targetsOf(id).some(({ real }) => real === target.real);
-    return planTarget(wanted, this.survey.owned(id, target, found), found, wasLockedHere);
+      !owned && before !== undefined && this.survey.targetsOf(id).some(({ real }) => real === target.real);
+    return planTarget(wanted, owned, found, wasLockedHere);
   }
 
   /** A link there would lead clients round in a circle, and a copy would become part of its own source. */

@@ -112,23 +112,27 @@ export function undo(scope: Scope, journal: Journal, report: Reporter): void {
 /** Settles whatever a killed command left: finishes its change if that overwrites nothing new, else undoes it. */
 export function recover(scope: Scope, report: Reporter): void {
   const journal = readJournal(scope);
-  if (stagedHere(scope)) journal?.swaps.forEach(clearRemains);
-  if (journal && !stagedHere(scope)) {
-    report.warn(
-      `${scope.key(scope.journalFile)} has no staged change beside it and is dropped; run \`kitbag install\``,
-    );
-  } else if (journal?.swaps.every(canFinish)) {
+  if (journal) {
+    const dropped = `${scope.key(scope.journalFile)} has no staged change beside it and is dropped; run \`kitbag install\``;
+    if (stagedHere(scope)) resume(scope, journal, report);
+    else report.warn(dropped);
+    rmSync(scope.journalFile);
+  }
+  clearStaging(scope, report);
+}
+
+function resume(scope: Scope, journal: Journal, report: Reporter): void {
+  journal.swaps.forEach(clearRemains);
+  if (journal.swaps.every(canFinish)) {
     for (const swap of journal.swaps.filter((one) => !isDone(one))) {
       makeFolder(dirname(swap.target));
       finish(scope, swap, exists(oldOf(swap)));
     }
     report.note("finished a change that was interrupted");
-  } else if (journal) {
+  } else {
     undo(scope, journal, report);
     report.note("undid a change that was interrupted");
   }
-  if (journal) rmSync(scope.journalFile);
-  clearStaging(scope, report);
 }
 
 function isDone(swap: Swap): boolean {

@@ -2,7 +2,7 @@
 import { isError, KitbagError } from "../core/errors.ts";
 import { isFolderName } from "../core/paths.ts";
 import { parseSource } from "../core/source-spec.ts";
-import { count } from "../core/text.ts";
+import { composed, count } from "../core/text.ts";
 import { type Context, withTask } from "../host/context.ts";
 import { startedAhead } from "../host/pacing.ts";
 import { Change, type ChangeOptions, type Outcome } from "../install/change.ts";
@@ -98,7 +98,7 @@ function checkFlags({ as, category, link, sources, names, all }: AddOptions): vo
     );
   }
   for (const [flag, value] of Object.entries({ as, category })) {
-    if (value === undefined || (isFolderName(value.normalize("NFC")) && !value.startsWith("."))) continue;
+    if (value === undefined || (isFolderName(composed(value)) && !value.startsWith("."))) continue;
     throw new KitbagError(
       "USAGE",
       `--${flag} ${JSON.stringify(value)} cannot be a folder's name`,

@@ -169,6 +169,7 @@ export class GitStore {
       names.some((name) => name.length === 64 && isCommitId(name)),
     );
     const fetching = this.remote.fetch(gitDir, refspecs, true);
+    // The wait for git is idle time.
     loadHashing();
     let result = await fetching;
     if (!result.ok && /mismatched algorithms/.test(result.stderr)) {
@@ -193,26 +194,18 @@ export class GitStore {
     const pins = new Map<string, string>();
     for (const [index, name] of names.entries()) {
       // HEAD is always a commit, so reading the ref saves a process; anything else may be a tag to peel.
-      const head =
-        name === "HEAD"
-          ? readIfPresent(join(gitDir, refOf(index)))
-              ?.toString()
-              .trim()
-          : undefined;
-      if (head) pins.set(name, head);
-      if (head) continue;
-      const args = [
-        `--git-dir=${gitDir}`,
-        "rev-parse",
-        "--quiet",
-        "--verify",
-        `${revisions[index]}^{commit}`,
-      ];
-      const { ok, stdout } = await runGit(this.ctx, args);
-      if (ok) pins.set(name, stdout.trim());
+      const head = name === "HEAD" ? readIfPresent(join(gitDir, refOf(index))) : undefined;
+      const commit = head?.toString().trim() || (await commitOf(this.ctx, gitDir, revisions[index] ?? name));
+      if (commit) pins.set(name, commit);
     }
     return pins;
   }
+}
+
+async function commitOf(ctx: Context, gitDir: string, revision: string): Promise<string | undefined> {
+  const args = [`--git-dir=${gitDir}`, "rev-parse", "--quiet", "--verify", `${revision}^{commit}`];
+  const { ok, stdout } = await runGit(ctx, args);
+  return ok ? stdout.trim() : undefined;
 }
 
 /** The end of the address, for people, and a 64-bit FNV hash of all of it. */
