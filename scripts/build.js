@@ -11,7 +11,15 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
 
-const ON_DEMAND = ["@clack/prompts", "http-proxy-agent", "https-proxy-agent", "tar/parse", "yauzl"];
+const ON_DEMAND = [
+  "@clack/prompts",
+  "http-proxy-agent",
+  "https-proxy-agent",
+  "jsonc-parser",
+  "semver",
+  "tar/parse",
+  "yauzl",
+];
 
 const root = fileURLToPath(new URL("..", import.meta.url));
 const dist = join(root, "dist");
@@ -33,6 +41,7 @@ async function bundle(options) {
     legalComments: "none",
     lineLimit: 200,
     metafile: true,
+    mainFields: ["module", "main"],
     ...options,
   });
   for (const path of Object.keys(metafile.inputs)) inputs.add(path);

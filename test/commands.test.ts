@@ -377,6 +377,8 @@ describe("output", () => {
         source: "./src",
         path: "alpha",
         ref: null,
+        direct: true,
+        dependencies: [],
         commit: null,
       },
       ...{
@@ -432,7 +434,7 @@ describe("output", () => {
   test.each([
     ["instal", 2, /did you mean install/],
     ["add", 2, /no source/],
-    ["add ./src --all --as x -a codex", 2, /one skill/],
+    ["add ./src --all --as x -a codex", 2, /one package/],
     ["add ./src -s alpha --as ../x -a codex", 2, /cannot be a folder/],
     ["add acme/kit --link", 2, /local folder/],
     ["add ./src --all -s alpha -a codex", 2, /contradicts/],

@@ -44,7 +44,7 @@ test("every skill in the corpus installs byte for byte from git, and a teammate 
       expect(await box.refusesAdd(repo.url, "--all")).toContain("NO_PACKAGES");
       continue;
     }
-    await box.add(repo.url, "--all");
+    await box.add(repo.url, "--all --no-tools");
     const { packages } = await box.json("list");
     expect(packages.map(({ path }) => path).sort(), name).toEqual(folders.sort());
     for (const { path, paths, state } of packages) {

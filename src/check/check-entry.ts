@@ -1,7 +1,11 @@
 /** Judges an entry file by the rule table, and says what package it describes. */
 import { KitbagError } from "../core/errors.ts";
 import { readFrontmatter } from "../core/frontmatter.ts";
+import { KINDS, type KindName } from "../core/kinds.ts";
+import { LIMITS } from "../core/limits.ts";
 import { folderName, isFolderName } from "../core/paths.ts";
+import { decodeText } from "../core/text.ts";
+import { readTraits, type Traits } from "../core/traits.ts";
 import { textAt } from "../core/values.ts";
 import { RULES, type Rule } from "./rules.ts";
 
@@ -18,25 +22,38 @@ export interface Summary {
   readonly version?: string;
   readonly license?: string;
   readonly category?: string;
+  readonly traits: Traits;
+  /** The frontmatter's top-level keys. */
+  readonly keys: readonly string[];
   readonly findings: readonly Finding[];
 }
 
 const UNUSABLE_NAME: Rule = { id: "name/unusable", fatal: true, test: () => false };
+const BAD_TRAIT: Rule = { id: "metadata/invalid", test: () => false };
+const UNUSABLE_TRAIT: Rule = { id: "metadata/unusable", fatal: true, test: () => false };
 
 /** `folder` is the name of the package's folder in its source, which stands in for a missing name. */
-export function checkEntry(bytes: Buffer, folder: string): Summary {
+export function checkEntry(bytes: Buffer, folder: string, kind: KindName): Summary {
   const frontmatter = readFrontmatter(bytes);
   const { fields, lines, fault } = frontmatter;
-  const findings = RULES.flatMap((rule): Finding[] => {
+  const isReadAsItIs = KINDS[kind].home === "skills";
+  const findings = RULES.flatMap((row): Finding[] => {
+    if (row.skillsOnly && !isReadAsItIs) return [];
+    const rule = isReadAsItIs ? row : { ...row, droppedBy: undefined };
     const message = rule.test(frontmatter);
     const line = rule.field ? lines.get(rule.field) : rule.id.startsWith("frontmatter/") ? fault?.line : 1;
     return message ? [{ rule, line: line ?? 1, message }] : [];
   });
   const isBroken = findings.some(({ rule }) => rule.fatal);
+  const { traits, faults } = readTraits(fields, kind);
+  for (const { field, message, fatal } of faults) {
+    const line = lineOfField(bytes, lines.get("metadata") ?? 1, field);
+    findings.push({ rule: fatal ? UNUSABLE_TRAIT : BAD_TRAIT, line, message });
+  }
   const declared = (!isBroken && textAt(fields, "name")) || folder;
   const name = folderName(declared);
   if (!isFolderName(name) || /(^|[\\/])\.\.?([\\/]|$)/.test(declared)) {
-    const message = `name ${JSON.stringify(declared.slice(0, 80))} cannot be a folder inside the skills folder`;
+    const message = `name ${JSON.stringify(declared.slice(0, 80))} cannot be a folder inside the ${KINDS[kind].table} folder`;
     findings.push({ rule: UNUSABLE_NAME, line: lines.get("name") ?? 1, message });
   }
   return {
@@ -45,8 +62,21 @@ export function checkEntry(bytes: Buffer, folder: string): Summary {
     version: textAt(fields, "version") ?? textAt(fields, "metadata", "version"),
     license: textAt(fields, "license"),
     category: textAt(fields, "metadata", "hermes", "category"),
+    traits,
+    keys: Object.keys(fields),
     findings,
   };
+}
+
+/** Follows a dotted path of keys down from the line `from`, as far as they can be found. */
+function lineOfField(bytes: Buffer, from: number, field: string): number {
+  const rows = decodeText(bytes.subarray(0, 2 * LIMITS.frontmatterBytes)).split(/\r\n|\r|\n/);
+  return field.split(".").reduce((line, key) => {
+    const at = rows.findIndex(
+      (row, index) => index >= line && row.replace(/^\s+|["']/g, "").startsWith(`${key}:`),
+    );
+    return at < 0 ? line : at + 1;
+  }, from);
 }
 
 /** Why the package in `file` cannot be installed, if it cannot. */

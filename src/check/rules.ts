@@ -13,6 +13,8 @@ export interface Rule {
   readonly droppedBy?: readonly string[];
   /** The fault matters only to the clients in `droppedBy`. */
   readonly clientSpecific?: boolean;
+  /** Clients read a skill's file as it is, and get the other kinds' only through kitbag. */
+  readonly skillsOnly?: boolean;
   /** The key whose line is blamed, where it is not the line of the frontmatter's fault. */
   readonly field?: string;
   /** The message, where the rule is broken. */
@@ -48,6 +50,15 @@ export const RULES: readonly Rule[] = [
       hasFault(it, ...YAML_FAULTS) &&
       (!descriptionOf(it) || /^[[{"']/.test(nameOf(it) ?? "")) &&
       `invalid YAML, and name and description cannot be read line by line: ${it.fault?.detail}`,
+  },
+  {
+    id: "metadata/unreadable",
+    fatal: true,
+    field: "metadata",
+    test: (it) =>
+      hasFault(it, ...YAML_FAULTS) &&
+      /(strawpot|kitbag):.*\b(dependencies|mcp):/s.test(textAt(it.fields, "metadata") ?? "") &&
+      `invalid YAML, so its dependencies and MCP servers cannot be read: ${it.fault?.detail}`,
   },
   {
     id: "entry/empty",
@@ -112,6 +123,7 @@ export const RULES: readonly Rule[] = [
   },
   {
     id: "description/length",
+    skillsOnly: true,
     field: "description",
     droppedBy: ["github-copilot"],
     test: (it) =>

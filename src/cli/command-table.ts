@@ -9,13 +9,17 @@ export interface CommandRow {
   readonly aliases?: readonly string[];
   readonly summary: string;
   readonly argument?: readonly [spelling: string, meaning: string];
+  /** The words after the argument. */
+  readonly rest?: readonly [spelling: string, meaning: string];
   /** The only values that the argument takes. */
   readonly choices?: readonly string[];
   /** A pair gives the flag a meaning of this command's own. */
   readonly flags: readonly (keyof Flags | readonly [keyof Flags, string])[];
   readonly more?: string;
   readonly examples: readonly (readonly [args: string, purpose: string])[];
-  readonly load: () => Promise<{ run: Runner }>;
+  /** A row has one of these two. */
+  readonly load?: () => Promise<{ run: Runner }>;
+  readonly commands?: readonly CommandRow[];
 }
 
 export const COMMON_FLAGS = ["global", "dir", "json"] as const;
@@ -32,15 +36,20 @@ const ADD_FLAGS = [
   "dryRun",
   "offline",
   "force",
+  "tools",
   "yes",
 ] as const;
+
+const mcp = (name: "runAdd" | "runRemove" | "runList") => async () => ({
+  run: (await import("./commands/mcp.ts"))[name],
+});
 
 export const COMMANDS: readonly CommandRow[] = [
   {
     name: "add",
-    summary: "Install skills from a source, and lock them",
-    argument: ["[source...]", "where the skills are"],
-    flags: [...ADD_FLAGS, ["frozen", "fail unless the skills are already locked as they are"]],
+    summary: "Install packages from a source with what they need, and lock them",
+    argument: ["[source...]", "where the packages are"],
+    flags: [...ADD_FLAGS, ["frozen", "fail unless the packages are already locked as they are"]],
     more: `Sources:
   ./folder                          a folder on this machine
   owner/repo[/path][@skill][#ref]   a GitHub repository
@@ -51,6 +60,8 @@ export const COMMANDS: readonly CommandRow[] = [
     examples: [
       ["add acme/skills", "choose skills and clients from a list"],
       ["add acme/skills -s pdf -a claude-code codex", "one skill for two clients"],
+      ["add acme/kit -s role:reviewer", "a role, with its skills, MCP servers and tools"],
+      ["add acme/marketplace -s plugin:deploy", "a plugin's skills, subagents and MCP servers"],
       ["add acme/skills#v2 --all -g", "all of a tag, for every project"],
       ["add ./my-skill --link", "try a skill while you write it"],
     ],
@@ -65,14 +76,14 @@ export const COMMANDS: readonly CommandRow[] = [
     examples: [
       ["install", "after a clone or a pull"],
       ["install --frozen", "in CI: fail if the lock is out of date"],
-      ["install --force", "restore edited skills, with a backup"],
+      ["install --force", "restore edited packages, with a backup"],
     ],
     load: () => import("./commands/install.ts"),
   },
   {
     name: "remove",
     aliases: ["rm", "uninstall"],
-    summary: "Remove packages, and their manifest and lock entries",
+    summary: "Remove packages, and the dependencies that nothing else needs",
     argument: ["[name...]", "installed packages"],
     flags: [
       ["skill", "the same as naming them"],
@@ -82,7 +93,7 @@ export const COMMANDS: readonly CommandRow[] = [
       "dryRun",
       "offline",
       "force",
-      "yes",
+      ["yes", "never ask"],
     ],
     examples: [
       ["remove pdf", "from every client"],
@@ -94,9 +105,10 @@ export const COMMANDS: readonly CommandRow[] = [
     name: "list",
     aliases: ["ls"],
     summary: "Show the installed packages and their state",
-    flags: [["agent", "only the packages for these clients"], "client"],
+    flags: ["tree", ["agent", "only the packages for these clients"], "client"],
     examples: [
       ["list", "this project's packages"],
+      ["list --tree", "with the dependencies below each"],
       ["list -g --json", "your personal ones, for a script"],
     ],
     load: () => import("./commands/list.ts"),
@@ -105,12 +117,85 @@ export const COMMANDS: readonly CommandRow[] = [
     name: "info",
     summary: "Show one package in full, installed or not",
     argument: ["<name-or-source>", "an installed package, or a source"],
-    flags: [["skill", "which skill of the source"], "offline"],
+    flags: [["skill", "which package of the source"], "offline"],
     examples: [
       ["info pdf", "source, files and edits of an installed skill"],
       ["info acme/skills@pdf", "look before you install"],
     ],
     load: () => import("./commands/info.ts"),
+  },
+  {
+    name: "why",
+    summary: "Show what needs a package",
+    argument: ["<name>", "an installed package or MCP server"],
+    flags: [],
+    examples: [["why git-workflow", "each chain from kitbag.toml down to it"]],
+    load: () => import("./commands/why.ts"),
+  },
+  {
+    name: "mcp",
+    summary: "Add, remove and list MCP servers for every client",
+    flags: [],
+    examples: [
+      [
+        "mcp add tracker https://tracker.example.com/mcp",
+        "one description, written in each client's dialect",
+      ],
+    ],
+    commands: [
+      {
+        name: "add",
+        summary: "Describe a server in kitbag.toml, and write it for each client",
+        argument: ["<name>", "what the clients will call it"],
+        rest: ["[url-or-command...]", "an address, or `--` and a command"],
+        flags: [
+          "url",
+          "bearerTokenEnv",
+          "header",
+          "envHeader",
+          "transport",
+          "env",
+          "envVar",
+          "cwd",
+          "agent",
+          "client",
+          "dryRun",
+          "force",
+          ["yes", "never ask"],
+        ],
+        examples: [
+          [
+            "mcp add tracker https://tracker.example.com/mcp --bearer-token-env TRACKER_TOKEN",
+            "a remote server; the token stays in the environment",
+          ],
+          ["mcp add db --env-var DB_URL -- npx -y db-server", "a local one"],
+        ],
+        load: mcp("runAdd"),
+      },
+      {
+        name: "remove",
+        aliases: ["rm"],
+        summary: "Take servers out of kitbag.toml and the clients' files",
+        argument: ["<name...>", "the servers"],
+        flags: [
+          ["agent", "remove from these clients only"],
+          "client",
+          "dryRun",
+          "force",
+          ["yes", "never ask"],
+        ],
+        examples: [["mcp remove tracker", "the files get their earlier bytes back"]],
+        load: mcp("runRemove"),
+      },
+      {
+        name: "list",
+        aliases: ["ls"],
+        summary: "Show the servers, where each comes from and its state",
+        flags: [["agent", "only the servers for these clients"], "client"],
+        examples: [["mcp list", "this project's servers"]],
+        load: mcp("runList"),
+      },
+    ],
   },
   {
     name: "clients",
@@ -121,7 +206,7 @@ export const COMMANDS: readonly CommandRow[] = [
   },
   {
     name: "doctor",
-    summary: "Find out why a client might not see a skill",
+    summary: "Find missing tools and variables, and why a client might not see a package",
     flags: [],
     examples: [["doctor", "exits 1 if it finds an error"]],
     load: () => import("./commands/doctor.ts"),
@@ -131,7 +216,7 @@ export const COMMANDS: readonly CommandRow[] = [
     summary: "Show, verify or empty the download cache",
     argument: ["[action]", "what to do; info by default"],
     choices: ["info", "dir", "verify", "clean"],
-    flags: ["yes"],
+    flags: [["yes", "never ask"]],
     examples: [
       ["cache verify", "hash every entry, and drop the damaged ones"],
       ["cache clean", "installed packages are not affected"],
@@ -155,7 +240,5 @@ export const COMMANDS: readonly CommandRow[] = [
 ];
 
 /** The command that the first such word names. */
-export const commandIn = (words: readonly string[]): CommandRow | undefined =>
-  words.flatMap((word) =>
-    COMMANDS.filter(({ name, aliases }) => name === word || aliases?.includes(word)),
-  )[0];
+export const commandIn = (words: readonly string[], rows = COMMANDS): CommandRow | undefined =>
+  words.flatMap((word) => rows.filter(({ name, aliases }) => name === word || aliases?.includes(word)))[0];

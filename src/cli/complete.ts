@@ -1,6 +1,7 @@
 /** Answers the shells' completion scripts. No answer makes them complete file names. */
 import { CLIENT_IDS } from "../core/clients.ts";
 import { isError } from "../core/errors.ts";
+import { labelOf, splitId } from "../core/kinds.ts";
 import { readManifest } from "../install/project.ts";
 import { COMMANDS, COMMON_FLAGS, commandIn } from "./command-table.ts";
 import { FLAGS } from "./flags.ts";
@@ -15,7 +16,8 @@ export function complete(words: readonly string[], out: Output): void {
 }
 
 function candidates(before: readonly string[], typed: string, out: Output): readonly string[] {
-  const row = commandIn(before);
+  const outer = commandIn(before);
+  const row = (outer?.commands && commandIn(before, outer.commands)) ?? outer;
   if (typed.startsWith("-")) {
     const flags = [...(row?.flags ?? []), ...COMMON_FLAGS].map((flag) =>
       typeof flag === "string" ? flag : flag[0],
@@ -23,13 +25,23 @@ function candidates(before: readonly string[], typed: string, out: Output): read
     return [...flags.flatMap((flag) => FLAGS[flag][0].match(/--[\w-]+/) ?? []), "--help"];
   }
   if (["-C", "--dir", "--as", "--category"].includes(before.at(-1) ?? "")) return [];
-  if (!row) return COMMANDS.map(({ name }) => name);
+  if (!row || row.commands) return (row?.commands ?? COMMANDS).map(({ name }) => name);
   const lastFlag = before.findLast((word) => word.startsWith("-")) ?? "";
   if (["-a", "--agent", "--client"].includes(lastFlag)) return CLIENT_IDS;
-  if (row.name !== "remove" && row.name !== "info") return row.choices ?? [];
+  if (!["remove", "info", "why"].includes(row.name)) return row.choices ?? [];
   try {
     const { ctx, scope } = openSession({ global: before.includes("-g") || before.includes("--global") }, out);
-    return [...readManifest(ctx, scope).entries.values()].map(({ name }) => name);
+    const { entries, servers } = readManifest(ctx, scope);
+    const labels = [
+      ...[...entries.values()].map(labelOf),
+      ...[...servers.keys()].map((name) => `mcp:${name}`),
+    ];
+    // A shell breaks a word at a colon, so the bare names are what can be completed.
+    return [
+      ...new Set(
+        labels.flatMap((label) => (row === outer || label.startsWith("mcp:") ? splitId(label).name : [])),
+      ),
+    ];
   } catch (error) {
     if (isError(error)) return [];
     throw error;

@@ -18,19 +18,38 @@ export interface Flags {
   readonly frozen?: boolean;
   readonly offline?: boolean;
   readonly force?: boolean;
+  /** False with `--no-tools`. */
+  readonly tools?: boolean;
+  readonly tree?: boolean;
+  readonly url?: string;
+  readonly transport?: string;
+  readonly header?: readonly string[];
+  readonly envHeader?: readonly string[];
+  readonly bearerTokenEnv?: string;
+  readonly env?: readonly string[];
+  readonly envVar?: readonly string[];
+  readonly cwd?: string;
 }
 
-export const FLAGS: Readonly<Record<keyof Flags, readonly [spelling: string, meaning: string]>> = {
+export const FLAGS: Readonly<
+  Record<keyof Flags, readonly [spelling: string, meaning: string, repeats?: true]>
+> = {
   global: ["-g, --global", "use your personal packages, not the project's"],
   dir: ["-C, --dir <folder>", "run as if started in this folder"],
   json: ["--json", "print the result as JSON"],
-  yes: ["-y, --yes", "never ask; it is no consent to overwrite anything"],
+  yes: [
+    "-y, --yes",
+    "never ask; it consents to the tool, install and MCP commands that packages bring, and not to overwriting anything",
+  ],
   agent: ["-a, --agent <client...>", "clients to install for; '*' is all of them"],
   client: ["--client <client...>", "the same as --agent"],
-  skill: ["-s, --skill <name...>", "skills to take, by name or path; '*' is all of them"],
-  all: ["--all", "take every skill in the source"],
+  skill: [
+    "-s, --skill <name...>",
+    "packages to take: name, kind:name, plugin:name or path; '*' is all of them",
+  ],
+  all: ["--all", "take every package in the source"],
   list: ["-l, --list", "show what the source holds, and install nothing"],
-  as: ["--as <name>", "install one skill under another name"],
+  as: ["--as <name>", "install one package under another name"],
   category: ["--category <name>", "the category folder, for Hermes"],
   link: ["--link", "link to a local folder, so that edits there are live"],
   copy: ["--copy", "install real copies (the default)"],
@@ -38,6 +57,16 @@ export const FLAGS: Readonly<Record<keyof Flags, readonly [spelling: string, mea
   frozen: ["--frozen", "fail rather than change kitbag.toml or kitbag.lock"],
   offline: ["--offline", "use only the cache"],
   force: ["--force", "replace what is in the way; your files go to a backup"],
+  tools: ["--no-tools", "print the commands that packages bring, and agree to none"],
+  tree: ["--tree", "show what each package needs below it"],
+  url: ["--url <url>", "the address of a remote server"],
+  transport: ["--transport <name>", "sse, for a remote server on the older transport"],
+  header: ["--header <name=value>", "a fixed header; repeat it for more", true],
+  envHeader: ["--env-header <name=VARIABLE>", "a header whose value is in this variable", true],
+  bearerTokenEnv: ["--bearer-token-env <VARIABLE>", "the variable that holds the bearer token"],
+  env: ["--env <NAME=value>", "a fixed variable for the command; repeat it for more", true],
+  envVar: ["--env-var <VARIABLE>", "a variable to pass on to the command, such as a secret", true],
+  cwd: ["--cwd <folder>", "the folder that the command starts in"],
 };
 
 export const clientsOf = ({ agent = [], client = [] }: Flags): string[] => [...agent, ...client];

@@ -1,5 +1,5 @@
-/** The searchable picker. It is loaded only when there is a person to ask. */
-import { autocompleteMultiselect, isCancel } from "@clack/prompts";
+/** The searchable picker and the yes-or-no question. They are loaded only when there is a person to ask. */
+import { confirm as ask, autocompleteMultiselect, isCancel } from "@clack/prompts";
 import { KitbagError } from "../core/errors.ts";
 import { oneLine } from "../core/text.ts";
 import type { Chooser } from "../ops/select.ts";
@@ -26,3 +26,10 @@ export const pick: Chooser = async (question, choices, chosen = []) => {
   if (isCancel(answer)) throw new KitbagError("CANCELLED", "cancelled");
   return answer;
 };
+
+/** The answer starts at no, so that a stray Enter agrees to nothing. */
+export async function confirm(question: string): Promise<boolean> {
+  const answer = await ask({ message: safe(question), initialValue: false, output: process.stderr });
+  if (isCancel(answer)) throw new KitbagError("CANCELLED", "cancelled");
+  return answer;
+}

@@ -1,18 +1,27 @@
-/** Reports what `add`, `install` or `remove` changed. */
+/** Reports what `add`, `install` or `remove` changed, and sees to the commands that are left to run. */
+import { idOf, KINDS, labelOf, type Named } from "../core/kinds.ts";
 import type { Locked } from "../core/lock.ts";
 import { count } from "../core/text.ts";
 import type { Outcome, PackageChange } from "../install/change.ts";
+import type { InsertChange } from "../install/inserts.ts";
 import type { Scope } from "../install/scope.ts";
 import type { Skipped } from "../ops/add.ts";
+import type { ChoreResult } from "../ops/chores.ts";
+import type { Done } from "../ops/revision.ts";
 import type { Output } from "./output.ts";
 import { revisionOf } from "./print-package.ts";
+import type { Session } from "./session.ts";
 import type { Cell, Painter, Style } from "./terminal.ts";
 
-const MARKS: Readonly<Record<Exclude<PackageChange["action"], "unchanged">, readonly [string, Style]>> = {
+/** A package or an MCP server, with its entries in the clients' own files. */
+type Row = Omit<PackageChange, "action"> & InsertChange;
+
+const MARKS: Readonly<Record<Exclude<Row["action"], "unchanged">, readonly [string, Style]>> = {
   added: ["+", "green"],
   restored: ["+", "green"],
   updated: ["~", "yellow"],
   removed: ["-", "red"],
+  withheld: ["!", "yellow"],
 };
 
 export const skippedJson = ({ name, path, error: { code, message } }: Skipped): object => ({
@@ -22,60 +31,99 @@ export const skippedJson = ({ name, path, error: { code, message } }: Skipped): 
   message,
 });
 
-export function printOutcome(
+/** A person sees what was installed before they are asked anything; JSON waits, to hold the results. */
+export async function report(
   out: Output,
-  scope: Scope,
-  outcome: Outcome & { skipped?: readonly Skipped[] },
+  { ctx, scope, toolConsent }: Session,
+  done: Done & { skipped?: readonly Skipped[] },
   dryRun = false,
-): void {
-  const { packages, backups, skipped = [] } = outcome;
+): Promise<void> {
+  const { backups, chores, skipped = [] } = done;
+  const rows = merged(done);
+  if (!out.json) {
+    out.result(undefined, (paint) => [
+      ...paint.table(rows.flatMap((row) => cellsOf(row, scope))).map((line) => line.replace("  ", " ")),
+      ...backups.map(({ path, backup }) =>
+        paint.text(
+          `${dryRun ? "would move" : "moved"} your ${scope.shown(path)} to the backup ${scope.shown(backup)}`,
+        ),
+      ),
+      summary(paint, rows, skipped.length, dryRun),
+    ]);
+  }
+  const results =
+    chores.length > 0 ? await (await import("../ops/chores.ts")).doChores(ctx, chores, toolConsent) : [];
+  if (!out.json) return;
   const reported = (path: string): string => scope.reported(path);
-  const json = (): object => ({
+  const rowJson = ({ kind, name, action, before, after = before, ...row }: Row): object => ({
+    kind,
+    name,
+    action,
+    version: after?.version ?? null,
+    source: after?.source ?? null,
+    commit: after?.commit ?? null,
+    digest: after?.digest ?? null,
+    paths: row.paths.map(reported),
+    removedPaths: row.removedPaths.map(reported),
+    files: row.files.map(reported),
+    removedFiles: row.removedFiles.map(reported),
+  });
+  const json = {
     dryRun,
-    packages: packages.map(({ kind, name, action, before, after = before, paths, removedPaths }) => ({
-      kind,
-      name,
-      action,
-      version: after?.version ?? null,
-      source: after?.source ?? null,
-      commit: after?.commit ?? null,
-      digest: after?.digest ?? null,
-      paths: paths.map(reported),
-      removedPaths: removedPaths.map(reported),
-    })),
+    packages: rows.filter((row) => !isServer(row)).map(rowJson),
+    mcp: rows.filter(isServer).map(rowJson),
+    commands: results.map(choreJson),
     skipped: skipped.map(skippedJson),
     backups: backups.map(({ path, backup }) => ({ path: reported(path), backup: reported(backup) })),
-  });
-  out.result(out.json && json(), (paint) => [
-    ...paint
-      .table(packages.flatMap((change) => rowsOf(change, scope)))
-      .map((line) => line.replace("  ", " ")),
-    ...backups.map(({ path, backup }) =>
-      paint.text(
-        `${dryRun ? "would move" : "moved"} your ${scope.key(path)} to the backup ${scope.key(backup)}`,
-      ),
-    ),
-    summary(paint, packages, skipped.length, dryRun),
-  ]);
+  };
+  out.result(json, () => []);
 }
 
-function rowsOf({ action, name, before, after, paths, removedPaths }: PackageChange, scope: Scope): Cell[][] {
+const isServer = ({ kind }: Named): boolean => KINDS[kind].pluginPart === true;
+
+const choreJson = ({ type, name, packages, command, status }: ChoreResult): object => ({
+  type,
+  name,
+  packages,
+  command: command ?? null,
+  status,
+});
+
+function merged({ packages, inserts }: Outcome): Row[] {
+  const rows = new Map<string, Row>(
+    packages.map((one) => [idOf(one), { ...one, files: [], removedFiles: [] }]),
+  );
+  for (const insert of inserts) {
+    const row = rows.get(idOf(insert));
+    const action =
+      row && row.action !== "unchanged" && insert.action !== "withheld" ? row.action : insert.action;
+    if (row || isServer(insert) || action !== "unchanged")
+      rows.set(idOf(insert), { paths: [], removedPaths: [], ...row, ...insert, action });
+  }
+  return [...rows.values()];
+}
+
+function cellsOf(row: Row, scope: Scope): Cell[][] {
+  const { action, before, after } = row;
   if (action === "unchanged") return [];
-  const row = (
+  const cells = (
     [text, style]: readonly [string, Style],
     revision: string,
     where: readonly string[],
   ): Cell[] => [
     { text, style },
-    { text: name, style: "bold" },
+    { text: labelOf(row), style: "bold" },
     revision,
-    { text: where.map((path) => scope.key(path)).join(", "), style: "dim" },
+    {
+      text: action === "withheld" ? "not configured" : where.map((path) => scope.shown(path)).join(", "),
+      style: "dim",
+    },
   ];
+  const gone = [...row.removedPaths, ...row.removedFiles];
+  if (action === "removed") return [cells(MARKS.removed, revisionOf(before), gone)];
   return [
-    ...(after ? [row(MARKS[action], revisionChange(before, after), paths)] : []),
-    ...(!after || removedPaths.length > 0
-      ? [row(MARKS.removed, after ? "" : revisionOf(before), removedPaths)]
-      : []),
+    cells(MARKS[action], after ? revisionChange(before, after) : "", [...row.paths, ...row.files]),
+    ...(gone.length > 0 ? [cells(MARKS.removed, "", gone)] : []),
   ];
 }
 
@@ -90,20 +138,18 @@ function revisionChange(before: Locked | undefined, after: Locked): string {
   return view ? `${view(before)} -> ${view(after)}` : revisionOf(after);
 }
 
-function summary(
-  paint: Painter,
-  packages: readonly PackageChange[],
-  skipped: number,
-  dryRun: boolean,
-): string {
-  const total = (action: string): number => packages.filter((change) => change.action === action).length;
+function summary(paint: Painter, rows: readonly Row[], skipped: number, dryRun: boolean): string {
+  const total = (action: string): number => rows.filter((row) => row.action === action).length;
   const parts = [...Object.keys(MARKS), "unchanged"]
     .filter(total)
     .map((action) => `${total(action)} ${action}`);
   if (skipped > 0) parts.push(`${skipped} skipped`);
-  if (packages.length === 0) return "Nothing to do: there are no packages";
-  if (total("unchanged") === packages.length && skipped === 0) {
-    return `Up to date: ${count(packages.length, "package")} ${packages.length === 1 ? "matches" : "match"} the lock`;
+  if (rows.length === 0) return "Nothing to do: there are no packages";
+  if (total("unchanged") === rows.length && skipped === 0) {
+    const servers = rows.filter(isServer).length;
+    const things = [[rows.length - servers, "package"] as const, [servers, "MCP server"] as const];
+    const counted = things.flatMap(([n, noun]) => (n > 0 ? count(n, noun) : []));
+    return `Up to date: ${counted.join(" and ")} ${rows.length === 1 ? "matches" : "match"} the lock`;
   }
   return paint.text(`${parts.join(", ")}${dryRun ? " (dry run: nothing was written)" : ""}`);
 }

@@ -1,7 +1,9 @@
-/** What `list` and `info` show alike. */
+/** What `list`, `info` and `mcp list` show alike. */
+import { labelOf } from "../core/kinds.ts";
 import type { Scope } from "../install/scope.ts";
 import type { Listed } from "../ops/list.ts";
-import type { Style } from "./terminal.ts";
+import type { ListedServer } from "../ops/servers.ts";
+import type { Cell, Style } from "./terminal.ts";
 
 export const STATE_STYLES: Readonly<Record<Listed["state"], Style>> = {
   ok: "green",
@@ -25,3 +27,20 @@ export const revisionOf = (locked?: {
 /** A global manifest's relative paths start in kitbag's home, which is not where the reader stands. */
 export const shownSource = (source: string, scope: Scope): string =>
   scope.global && source.startsWith(".") ? scope.locate(source) : source;
+
+export const serverJson = (one: ListedServer, scope: Scope): object => ({
+  ...one,
+  files: one.files.map((path) => scope.reported(path)),
+});
+
+export const serverRow = (one: ListedServer, scope: Scope, label = `mcp:${one.name}`): Cell[] => [
+  { text: label, style: "bold" },
+  "",
+  { text: one.state, style: STATE_STYLES[one.state] },
+  one.source === null
+    ? one.own
+      ? "kitbag.toml"
+      : `with ${one.packages.map(labelOf).join(", ")}`
+    : shownSource(one.source, scope),
+  { text: one.files.map((path) => scope.key(path)).join(", "), style: "dim" },
+];

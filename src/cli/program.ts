@@ -13,7 +13,9 @@ const EXAMPLES: CommandRow["examples"] = [
 
 export function buildProgram(args: readonly string[], out: Output): Command {
   const program = new Command("kitbag")
-    .description("Install skills for coding agents: locked, all-or-nothing, for every client.")
+    .description(
+      "Install skills, roles and MCP servers for coding agents: locked, all-or-nothing, for every client.",
+    )
     .version(VERSION, "-V, --version", "print the version")
     .helpOption("-h, --help", "show help")
     .helpCommand("help [command]", "Show a command's flags and examples")
@@ -28,29 +30,36 @@ export function buildProgram(args: readonly string[], out: Output): Command {
 
   // Building every command costs time that a run of one should not pay.
   const typed = commandIn(args.slice(0, 1));
-  for (const row of typed ? [typed] : COMMANDS) {
-    const command = program
-      .command(row.name)
-      .aliases(row.aliases ?? [])
-      .description(row.summary);
-    if (row.argument) {
-      const argument = new Argument(...row.argument);
-      command.addArgument(row.choices ? argument.choices(row.choices) : argument);
-    }
-    for (const flag of [...row.flags, ...COMMON_FLAGS]) {
-      const [name, meaning] = typeof flag === "string" ? [flag] : flag;
-      command.option(FLAGS[name][0], meaning ?? FLAGS[name][1]);
-    }
-    command
-      .addHelpText("after", `${row.more ? `\n${row.more}\n` : ""}${formatExamples(row.examples)}`)
-      .action(async () => (await row.load()).run(command.args, command.optsWithGlobals<Flags>(), out));
-  }
+  for (const row of typed ? [typed] : COMMANDS) addCommand(program, row, out);
 
   program
     .command("__complete", { hidden: true })
     .argument("[word...]")
     .action(async (words: string[]) => (await import("./complete.ts")).complete(words, out));
   return program;
+}
+
+function addCommand(parent: Command, row: CommandRow, out: Output): void {
+  const command = parent
+    .command(row.name)
+    .aliases(row.aliases ?? [])
+    .description(row.summary)
+    .addHelpText("after", `${row.more ? `\n${row.more}\n` : ""}${formatExamples(row.examples)}`);
+  if (row.argument) {
+    const argument = new Argument(...row.argument);
+    command.addArgument(row.choices ? argument.choices(row.choices) : argument);
+  }
+  if (row.rest) command.argument(...row.rest);
+  for (const flag of [...row.flags, ...COMMON_FLAGS]) {
+    const [name, own] = typeof flag === "string" ? [flag] : flag;
+    const [spelling, meaning, repeats] = FLAGS[name];
+    if (repeats) command.option(spelling, meaning, (value, earlier: string[] = []) => [...earlier, value]);
+    else command.option(spelling, own ?? meaning);
+  }
+  for (const inner of row.commands ?? []) addCommand(command.enablePositionalOptions(), inner, out);
+  const { load } = row;
+  if (load)
+    command.action(async () => (await load()).run(command.args, command.optsWithGlobals<Flags>(), out));
 }
 
 function formatExamples(examples: CommandRow["examples"]): string {

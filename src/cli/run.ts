@@ -9,19 +9,25 @@ import { buildProgram } from "./program.ts";
 
 export async function run(args: readonly string[]): Promise<void> {
   tidyOnExit();
-  const out = new Output(args.includes("--json"));
+  const out = new Output(args.find((arg) => arg === "--json" || arg === "--") === "--json");
   const program = buildProgram(args, out);
   try {
     await program.parseAsync(args.length > 0 ? args : ["--help"], { from: "user" });
     process.exit(out.failed ? 1 : 0);
   } catch (thrown) {
     const isHelp = thrown instanceof CommanderError && thrown.exitCode === 0;
-    const error = explain(thrown, commandIn(args)?.name);
+    const error = explain(thrown, commandPath(args));
     if (!isHelp)
       out.fail(error, error.code === "INTERNAL" && thrown instanceof Error ? thrown.stack : undefined);
     // Exiting outright also ends any fetch that was started ahead of need.
     process.exit(isHelp ? 0 : error.code === "USAGE" ? 2 : 1);
   }
+}
+
+function commandPath(args: readonly string[]): string | undefined {
+  const row = commandIn(args);
+  const inner = row?.commands && commandIn(args, row.commands);
+  return inner ? `${row.name} ${inner.name}` : row?.name;
 }
 
 function explain(thrown: unknown, command: string | undefined): KitbagError {

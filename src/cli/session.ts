@@ -6,6 +6,7 @@ import { absolutePath } from "../core/paths.ts";
 import type { Context } from "../host/context.ts";
 import { unlessAbsent } from "../host/files.ts";
 import { findScope, type Scope } from "../install/scope.ts";
+import type { Consent } from "../ops/consent.ts";
 import type { Chooser } from "../ops/select.ts";
 import type { Flags } from "./flags.ts";
 import type { Output } from "./output.ts";
@@ -14,7 +15,12 @@ export interface Session {
   readonly ctx: Context;
   readonly scope: Scope;
   readonly choose?: Chooser;
+  /** To a package's MCP command, and to the commands that install tools. */
+  readonly consent: Consent;
+  readonly toolConsent: Consent;
 }
+
+const DRY_RUN: Consent = { wayTo: "a real run asks first" };
 
 export function openSession(flags: Flags, out: Output): Session {
   const { env } = process;
@@ -37,5 +43,21 @@ export function openSession(flags: Flags, out: Output): Session {
   const choose: Chooser = (...question) =>
     out.paused(async () => (await import("./picker.ts")).pick(...question));
   const mayAsk = ctx.interactive && !flags.yes && !out.json && env.TERM !== "dumb";
-  return { ctx, scope: findScope(ctx, flags.global ?? false), choose: mayAsk ? choose : undefined };
+  const ask = (question: string): Promise<boolean> =>
+    out.paused(async () => (await import("./picker.ts")).confirm(question));
+  const barred = flags.frozen ? "--frozen" : flags.tools === false ? "--no-tools" : undefined;
+  let consent: Consent = {
+    wayTo: `\`kitbag install${flags.global ? " -g" : ""}\` asks in a terminal, and \`--yes\` agrees`,
+  };
+  if (barred) consent = { wayTo: `\`${barred}\` rules that out` };
+  else if (flags.yes) consent = { given: true };
+  else if (flags.dryRun) consent = DRY_RUN;
+  else if (mayAsk) consent = { ask };
+  return {
+    ctx,
+    scope: findScope(ctx, flags.global ?? false),
+    choose: mayAsk ? choose : undefined,
+    consent,
+    toolConsent: flags.dryRun ? DRY_RUN : consent,
+  };
 }

@@ -18,8 +18,8 @@ const folders = (ids, more) =>
     .map(({ folder }) => folder)
     .sort();
 
-test("the table has the 79 ids of the skills CLI, and three of kitbag's", () => {
-  expect(CLIENT_IDS).toHaveLength(82);
+test("the table has the 79 ids of the skills CLI, and four of kitbag's", () => {
+  expect(CLIENT_IDS).toHaveLength(83);
 });
 
 test.each([

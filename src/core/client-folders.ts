@@ -1,8 +1,9 @@
 /** Turns the client table's paths into this machine's folders, and picks the fewest that reach a set of clients. */
 import nodePath from "node:path";
-import { clientRow, SHARED_FOLDERS } from "./clients.ts";
+import { below, clientRow, SHARED_FOLDERS } from "./clients.ts";
 import { KitbagError } from "./errors.ts";
 import { absolutePath, type PathRules } from "./paths.ts";
+import { type System, THIS_SYSTEM } from "./traits.ts";
 
 /** What the table's paths are read against. */
 export interface Places {
@@ -20,8 +21,16 @@ export interface ClientFolder {
   readonly clients: readonly string[];
 }
 
-function expand(template: string, { project, home, env, rules = nodePath }: Places): string[] {
-  for (const option of template.split("|")) {
+const SETTINGS: Readonly<Record<System, string>> = {
+  linux: "$XDG_CONFIG_HOME|~/.config",
+  macos: "~/Library/Application Support",
+  windows: "$APPDATA|~/AppData/Roaming",
+};
+
+/** The absolute path for one of the tables', or none where its variable is not set. */
+export function expand(template: string, { project, home, env, rules = nodePath }: Places): string[] {
+  const options = template.startsWith("%/") ? below(SETTINGS[THIS_SYSTEM], template.slice(2)) : template;
+  for (const option of options.split("|")) {
     const [, variable, tail = option] = /^\$(\w+)(.*)$/.exec(option) ?? [];
     const start = variable ? env[variable]?.trim() : "";
     if (!variable || start) return [absolutePath(`${start}${tail}`, project, home, rules)];

@@ -1,9 +1,9 @@
 /**
  * Every client that kitbag installs for, as plain data.
  *
- * A path starts with `~` (the home folder), `.` (the project) or `$VARIABLE`; `a|b` is `a` where its
- * variable is set, else `b`. Each list of skill folders starts with the one that the client gets when
- * chosen alone; it reads the others too, which lets several clients share one copy.
+ * A path starts with `~` (the home folder), `.` (the project), `%` (this system's folder for settings) or
+ * `$VARIABLE`; `a|b` is `a` where its variable is set, else `b`. Each list of skill folders starts with the
+ * one that the client gets when chosen alone; it reads the others too, which lets several share one copy.
  */
 import { KitbagError } from "./errors.ts";
 import { didYouMean } from "./text.ts";
@@ -30,15 +30,18 @@ export interface Client {
   readonly trust?: string;
 }
 
+/** The client that holds every kind, each in a folder beside its skills. */
+export const STRAWPOT = "strawpot";
+
 const SHARED = ".agents/skills";
 export const SHARED_FOLDERS = { project: SHARED, user: `~/${SHARED}` } as const;
 
-const below = (path: string, tail: string): string =>
+export const below = (path: string, tail: string): string =>
   path
     .split("|")
     .map((option) => `${option}/${tail}`)
     .join("|");
-const xdg = (tail: string): string => below("$XDG_CONFIG_HOME|~/.config", tail);
+export const xdg = (tail: string): string => below("$XDG_CONFIG_HOME|~/.config", tail);
 
 /** A client with a folder of its own in the project and in `home`. */
 const own = (folder: string, home = `~/${folder}`, ...markers: string[]): Client => ({
@@ -56,7 +59,7 @@ const shared = (...markers: string[]): Client => ({ ...own(".agents"), markers }
 const each = (ids: string, row: (id: string) => Client): Record<string, Client> =>
   Object.fromEntries(ids.split(/\s+/).map((id) => [id, row(id)]));
 
-const GEMINI_HOME = "$GEMINI_CLI_HOME|~";
+export const GEMINI_HOME = "$GEMINI_CLI_HOME|~";
 
 export const CLIENTS: Readonly<Record<string, Client>> = {
   "claude-code": { ...own(".claude", "$CLAUDE_CONFIG_DIR|~/.claude"), aliases: ["claude"] },
@@ -93,7 +96,14 @@ export const CLIENTS: Readonly<Record<string, Client>> = {
     categories: true,
     trust: "loads a project's skills only after `hermes skills trust`",
   },
-  strawpot: { ...own(".strawpot", "$STRAWPOT_HOME|~/.strawpot"), versionFile: ".version" },
+  vscode: {
+    aliases: ["vs-code"],
+    project: [".github/skills", SHARED, ".claude/skills"],
+    user: ["~/.copilot/skills", SHARED_FOLDERS.user],
+    // Most machines have the editor, so only a project that uses its agent counts.
+    markers: ["./.vscode/mcp.json"],
+  },
+  [STRAWPOT]: { ...own(".strawpot", "$STRAWPOT_HOME|~/.strawpot"), versionFile: ".version" },
   "generic-agent-skills": shared(),
   "codex-legacy": { ...sharedInProject("$CODEX_HOME|~/.codex"), markers: [] },
 

@@ -20,7 +20,7 @@ const ERRORS = {
   INDEX_INVALID: "tell the site's owner, or add the skill's repository or archive instead",
   DIGEST_MISMATCH: "if you trust the new contents, `kitbag add` the package again to lock them",
 
-  NO_PACKAGES: "a skill is a folder with a SKILL.md file in it",
+  NO_PACKAGES: "a package is a folder with a SKILL.md, ROLE.md, AGENT.md, MEMORY.md or INTEGRATION.md in it",
   PACKAGE_NOT_FOUND: "`kitbag add <source> --list` shows what a source holds",
   PACKAGE_AMBIGUOUS: "choose one by its path with `-s <path>`",
   PACKAGE_INVALID: "mend the file, or tell its author",
@@ -30,6 +30,12 @@ const ERRORS = {
   CLIENT_REQUIRED: "name one with `-a`, as in `-a claude-code`; `kitbag clients --all` lists them",
   CLIENT_UNKNOWN: "`kitbag clients --all` lists the clients",
   CLIENT_UNSUPPORTED: "leave that client out, or install into a project",
+  GLOBAL_IMPLIED: "run the command without `--global`",
+
+  DEPENDENCY_MISSING: "add it from its own source first, then run the command again",
+  DEPENDENCY_CYCLE: "one of them has to drop its dependency; tell its author",
+  VERSION_CONFLICT: "add a version that suits them all from its source, or leave one of them out",
+  STILL_NEEDED: "remove what needs it in the same command",
 
   NO_PROJECT: "`kitbag add <source>` starts one; pass `-g` for your personal packages",
   NOT_INSTALLED: "`kitbag list` shows what kitbag installed; it leaves everything else alone",
@@ -38,6 +44,7 @@ const ERRORS = {
   NOT_OWNED: "move it away, install beside it with `--as <name>`, or pass `--force` to move it to a backup",
   TARGET_INVALID: "choose another name, category or client",
   MANIFEST_INVALID: "mend kitbag.toml and run the command again",
+  CONFIG_INVALID: "mend the file, which kitbag left untouched, and run the command again",
   LOCK_INVALID: "restore it from git, or delete it and run `kitbag install` to lock each source as it is now",
   LOCK_OUTDATED: "run `kitbag install` without `--frozen` and commit kitbag.lock",
   STATE_INVALID: "delete it and run `kitbag install`, which adopts every folder that matches the lock",

@@ -78,6 +78,13 @@ export function readFrontmatter(bytes: Buffer): Frontmatter {
   return { fields, lines, encoding, late: block.late, firstLine, fault };
 }
 
+/** The text below the frontmatter. */
+export function bodyOf(bytes: Buffer): string {
+  const text = decodeText(bytes);
+  const end = findBlock(text)?.end;
+  return end === undefined ? text : text.slice(end).replace(/^---[ \t]*(\r\n|\r|\n)?/, "");
+}
+
 /** The file with its `name` replaced or added. Every other byte stays. */
 export function withName(bytes: Buffer, name: string): Buffer {
   const wide = utf16Order(bytes) !== undefined;
@@ -114,14 +121,26 @@ function findBlock(text: string): { start: number; end?: number; late: boolean }
 
 const firstLineOf = (body: string): string | undefined => /[^\s#].{0,199}/u.exec(body)?.[0].trim();
 
-function parseYaml(rows: readonly string[], firstRow: number): Parsed {
+/** One top-level key's own lines, so that a fault elsewhere does not hide a package's dependencies. */
+function readPart(rows: readonly string[], firstRow: number): unknown {
+  const untabbed = rows.map((row) => row.replace(/^[ \t]+/, (margin) => margin.replaceAll("\t", "  ")));
+  const quoted = untabbed.map((row) =>
+    row
+      .replace(/^( *[\w-]+: +)([^"'[{|>\s].*:(?: .*)?)$/, (_all, key, value) => key + JSON.stringify(value))
+      .replace(/^( *- +)\* *$/, '$1"*"'),
+  );
+  const { fields, fault } = parseYaml(quoted, firstRow, true);
+  return fault ? undefined : Object.values(fields)[0];
+}
+
+function parseYaml(rows: readonly string[], firstRow: number, isPart = false): Parsed {
   const tooLarge = (detail: string): Parsed => ({
     fields: {},
     fault: { type: "too-large", line: firstRow, detail },
   });
   const tooDeep = `the frontmatter nests deeper than the limit of ${LIMITS.frontmatterDepth} levels`;
   const invalid = (type: Fault["type"], detail: string, row = 0): Parsed => ({
-    fields: readLooseLines(rows),
+    fields: readLooseLines(rows, isPart ? () => undefined : (part) => readPart(part, firstRow)),
     fault: { type, line: firstRow + row, detail },
   });
   let value: unknown;

@@ -10,4 +10,6 @@ export const LIMITS = {
   frontmatterDepth: 32,
   frontmatterValues: 50_000,
   folderDepth: 64,
+  dependencyDepth: 64,
+  configBytes: 100 * MB,
 } as const;

@@ -5,11 +5,14 @@
 import { refuseNewer } from "./errors.ts";
 import { idOf, KINDS, type Named, type PackageId } from "./kinds.ts";
 import { type Entry, specOf } from "./manifest.ts";
+import type { Servers } from "./mcp-server.ts";
+import { formatNeed, type Need, parseLockedNeed } from "./needs.ts";
 import { baseOf, parentOf } from "./paths.ts";
 import { isCommitId, isRefName, parseSource, SOURCE_TYPES, type SourceType } from "./source-spec.ts";
 import { TableReader } from "./table-reader.ts";
 import { compareText } from "./text.ts";
-import { parseToml, tomlKey, tomlPairs } from "./toml.ts";
+import { parseToml, tomlKey, tomlPairs, tomlValue } from "./toml.ts";
+import type { BySystem } from "./traits.ts";
 import { DIGEST } from "./tree.ts";
 
 export const LOCK_FILE = "kitbag.lock";
@@ -25,6 +28,13 @@ const KEYS = [
   "commit",
   "digest",
   "renamed-digest",
+  "description",
+  "dependencies",
+  "tools",
+  "env",
+  "setup",
+  "bin",
+  "mcp",
 ];
 
 /** A source, pinned. */
@@ -44,11 +54,28 @@ export interface Locked extends Named, Origin {
   readonly digest?: string;
   /** Of the package after its `name` was rewritten, so that a committed copy is known without a fetch. */
   readonly renamedDigest?: string;
+  /** Of a package that instruction files point to, since they quote it. */
+  readonly description?: string;
+  readonly needs?: readonly Need[];
+  /** The programs that it wants on PATH. The commands that install them are read from the package itself. */
+  readonly tools?: readonly string[];
+  /** The environment variables that it requires. */
+  readonly env?: readonly string[];
+  /** It has an install command of its own. */
+  readonly setup?: true;
+  readonly bin?: BySystem;
+  readonly servers?: Servers;
 }
 
 export type Lock = ReadonlyMap<PackageId, Locked>;
 
-export function parseLock(text: string, file: string): Lock {
+export interface LockFile {
+  readonly packages: Lock;
+  /** A digest of each MCP server that the manifest describes. It tells kitbag's entry in a committed configuration from a namesake. */
+  readonly servers: ReadonlyMap<string, string>;
+}
+
+export function parseLock(text: string, file: string): LockFile {
   const fields = parseToml(text, file, "LOCK_INVALID");
   refuseNewer(file, fields.version, VERSION);
   const top = new TableReader({ name: file, text, code: "LOCK_INVALID" }, [], fields);
@@ -56,10 +83,15 @@ export function parseLock(text: string, file: string): Lock {
   top.allowOnly(["version", ...Object.values(KINDS).map(({ table }) => table)]);
 
   const lock = new Map<PackageId, Locked>();
+  const servers = new Map<string, string>();
   for (const [named, table] of top.packages(() => "must be a table")) {
     table.allowOnly(KEYS);
     const digestAt = (key: string): string | undefined =>
       table.text(key, "a digest", (text) => DIGEST.test(text));
+    if (KINDS[named.kind].pluginPart && !table.has("source")) {
+      servers.set(named.name, table.required("digest", digestAt("digest")));
+      continue;
+    }
     const type = table.required(
       "valid type",
       SOURCE_TYPES.find((known) => known === table.text("type")),
@@ -83,13 +115,42 @@ export function parseLock(text: string, file: string): Lock {
       commit: type === "git" ? table.required("commit", commit) : undefined,
       digest: link ? undefined : table.required("digest", digestAt("digest")),
       renamedDigest: digestAt("renamed-digest"),
+      description: table.text("description"),
+      needs: table.list("dependencies")?.map((text) => {
+        const need = parseLockedNeed(text);
+        if (!need || !KINDS[named.kind].dependsOn.includes(need.kind))
+          throw table.error("dependencies", `cannot hold "${text}"`);
+        return need;
+      }),
+      tools: table.list("tools"),
+      env: table.list("env"),
+      setup: table.flag("setup"),
+      bin: eachIn(table, "bin", (bin, system) => bin.required(system, bin.path(system))),
+      servers: eachIn(table, "mcp", (mcp, name) => mcp.table(name).server()),
     });
   }
-  return lock;
+  return { packages: lock, servers };
 }
 
-export function formatLock(lock: Lock): string {
-  const blocks = [...lock].sort(([a], [b]) => compareText(a, b)).map(([, locked]) => formatLocked(locked));
+function eachIn<T>(
+  table: TableReader,
+  field: string,
+  read: (inner: TableReader, key: string) => T,
+): Record<string, T> | undefined {
+  if (!table.has(field)) return undefined;
+  const inner = table.table(field);
+  return Object.fromEntries(inner.keys().map((key) => [key, read(inner, key)]));
+}
+
+export function formatLock({ packages, servers }: LockFile): string {
+  const blocks = [
+    ...[...packages].map(([id, locked]) => [id, formatLocked(locked)] as const),
+    ...[...servers].map(
+      ([name, digest]) => [`mcp:${name}`, `[mcp.${tomlKey(name)}]\ndigest = "${digest}"\n`] as const,
+    ),
+  ]
+    .sort(([a], [b]) => compareText(a, b))
+    .map(([, block]) => block);
   return [`# Written by kitbag; commit it and do not edit it.\nversion = ${VERSION}\n`, ...blocks].join("\n");
 }
 
@@ -106,7 +167,15 @@ export function formatLocked(locked: Locked): string {
     commit,
     digest,
     "renamed-digest": locked.renamedDigest,
+    description: locked.description,
+    dependencies: locked.needs?.map(formatNeed),
+    tools: locked.tools,
+    env: locked.env,
+    setup: locked.setup,
+    bin: locked.bin,
   });
+  for (const [name, server] of Object.entries(locked.servers ?? {}))
+    pairs.push(`mcp.${tomlKey(name)} = ${tomlValue(server)}`);
   return `[${KINDS[locked.kind].table}.${tomlKey(locked.name)}]\n${pairs.join("\n")}\n`;
 }
 

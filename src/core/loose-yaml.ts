@@ -1,8 +1,11 @@
 /** Reads a block that is not YAML the way that the more forgiving clients do: line by line. */
 import type { Fields } from "./values.ts";
 
-/** Gives each top-level `key: value`. Indented lines continue a value. */
-export function readLooseLines(rows: readonly string[]): Fields {
+/** Gives each top-level `key: value`. Indented lines continue a value, unless `readPart` finds a map or a list in them. */
+export function readLooseLines(
+  rows: readonly string[],
+  readPart: (rows: readonly string[]) => unknown,
+): Fields {
   const parts = new Map<string, string[]>();
   const margin = /^\s*/.exec(rows.find((row) => /^\s*[^\s#]/.test(row)) ?? "")?.[0] ?? "";
   let current: string[] | undefined;
@@ -12,9 +15,16 @@ export function readLooseLines(rows: readonly string[]): Fields {
     if (key !== undefined) {
       current = [value.trim()];
       parts.set(key, current);
-    } else if (!row.startsWith("#")) current?.push(row.trim());
+    } else if (!row.startsWith("#")) current?.push(row);
   }
-  return Object.fromEntries([...parts].map(([key, lines]) => [key, looseScalar(key, lines)]));
+  return Object.fromEntries(
+    [...parts].map(([key, [first = "", ...rest]]) => {
+      const mayNest = !["name", "description"].includes(key) && /^([[{#].*)?$/.test(first);
+      const nested = mayNest ? readPart([`${key}: ${first}`, ...rest]) : undefined;
+      const lines = [first, ...rest.map((row) => row.trim())];
+      return [key, typeof nested === "object" && nested !== null ? nested : looseScalar(key, lines)];
+    }),
+  );
 }
 
 function looseScalar(key: string, [first = "", ...rest]: readonly string[]): string {

@@ -13,7 +13,7 @@ function edit(text, changes) {
     if (fields) entries.set(`skill:${name}`, { kind: "skill", name, ...fields });
     else entries.delete(`skill:${name}`);
   }
-  const after = { clients: before.clients ?? ["codex"], entries };
+  const after = { clients: before.clients ?? ["codex"], entries, servers: before.servers };
   return { text: editManifest(text, before, after), after };
 }
 
@@ -87,21 +87,38 @@ test.each([
 });
 
 test("a lock reads back as it was written, in one order", () => {
-  const locked = fc.record({ name, version: text, path: fc.constantFrom("", "a/b é") }).map((some) => ({
-    ...{
-      kind: "skill",
-      type: "git",
-      source: "acme/kit",
-      commit: "a".repeat(40),
-      digest: `sha256:${"b".repeat(64)}`,
-    },
-    ...some,
-  }));
+  const traits = {
+    description: text,
+    needs: fc.constant([
+      { kind: "skill", name: "a", range: ">=1 <2" },
+      { kind: "skill", name: "*" },
+      { kind: "skill", name: "b", optional: true },
+    ]),
+    tools: fc.constant(["gh"]),
+    bin: fc.constant({ linux: "bin/run" }),
+    servers: fc
+      .tuple(name, text)
+      .map(([one, arg]) => Object.fromEntries([[one, { command: "node", args: [arg] }]])),
+  };
+  const required = { name, version: text, path: fc.constantFrom("", "a/b é") };
+  const locked = fc
+    .record({ ...required, ...traits }, { requiredKeys: Object.keys(required) })
+    .map((some) => ({
+      ...{
+        kind: "skill",
+        type: "git",
+        source: "acme/kit",
+        commit: "a".repeat(40),
+        digest: `sha256:${"b".repeat(64)}`,
+      },
+      ...some,
+    }));
   fc.assert(
     fc.property(fc.uniqueArray(locked, { selector: (one) => diskKey(one.name) }), (all) => {
-      const lock = new Map(all.map((one) => [`skill:${one.name}`, one]));
+      const packages = new Map(all.map((one) => [`skill:${one.name}`, one]));
+      const lock = { packages, servers: new Map(all.map((one) => [one.name, one.digest])) };
       expect(parseLock(formatLock(lock), "kitbag.lock")).toEqual(lock);
-      expect(formatLock(new Map([...lock].reverse()))).toBe(formatLock(lock));
+      expect(formatLock({ ...lock, packages: new Map([...packages].reverse()) })).toBe(formatLock(lock));
     }),
   );
 });

@@ -1,7 +1,8 @@
 /** kitbag.toml: what is wanted. People edit it too, so kitbag changes single entries and keeps the rest. */
 import { clientIds } from "./clients.ts";
 import { refuseNewer } from "./errors.ts";
-import { idOf, KIND_NAMES, KINDS, type Named, type PackageId } from "./kinds.ts";
+import { idOf, isLinkable, KIND_NAMES, KINDS, type Named, type PackageId } from "./kinds.ts";
+import { type Server, usesFolder } from "./mcp-server.ts";
 import { isFolderName, joinPath } from "./paths.ts";
 import { isRefName, parseSource, type Reading, type SourceSpec } from "./source-spec.ts";
 import { TableReader } from "./table-reader.ts";
@@ -27,27 +28,51 @@ export interface Entry extends Named {
   readonly clients?: readonly string[];
 }
 
+/** An MCP server that the manifest describes itself. One that it takes from a plugin is an Entry. */
+export interface OwnServer {
+  readonly server: Server;
+  readonly clients?: readonly string[];
+}
+
 export interface Manifest {
   readonly clients?: readonly string[];
+  readonly servers: ReadonlyMap<string, OwnServer>;
   readonly entries: ReadonlyMap<PackageId, Entry>;
 }
 
-export function parseManifest(text: string, file: string, warn: (message: string) => void): Manifest {
+export function parseManifest(
+  text: string,
+  file: string,
+  warn: (message: string) => void,
+  global = false,
+): Manifest {
   const fields = parseToml(text, file, "MANIFEST_INVALID");
   refuseNewer(file, fields.version, VERSION);
   const top = new TableReader({ name: file, text, code: "MANIFEST_INVALID" }, [], fields);
   if ((fields.version ?? VERSION) !== VERSION) throw top.error("version", `must be ${VERSION}`);
   for (const key of top.unknownKeys(TOP_KEYS)) {
     // Reading past a mistyped `[skils]` would uninstall everything in it.
-    const meant = key === "agents" ? undefined : closest(key, TOP_KEYS);
+    const meant = /^mcp[-_]?servers$/i.test(key) ? "mcp" : closest(key, TOP_KEYS);
     if (meant) throw top.error(key, `is not a known key; did you mean "${meant}"?`);
     warn(`${top.place(key)}: this kitbag does not use "${key}", and leaves it as it is`);
   }
 
   const entries = new Map<PackageId, Entry>();
+  const servers = new Map<string, OwnServer>();
   const notATable = (name: string): string =>
     `must name its source, as in ${tomlKey(name)} = { source = "owner/repo" }; this kitbag reads no registry`;
   for (const [named, table] of top.packages(notATable)) {
+    if (KINDS[named.kind].pluginPart && !table.has("source")) {
+      const server = table.server(["clients"]);
+      if (usesFolder(server, "PACKAGE_ROOT") || usesFolder(server, "PACKAGE_DATA"))
+        throw table.error(undefined, "names a package's folder, and belongs to no package");
+      servers.set(named.name, { server, clients: readClients(table) });
+      continue;
+    }
+    if (KINDS[named.kind].globalOnly && !global) {
+      const hint = "delete the entry, and `kitbag add` it from its source";
+      throw table.error(undefined, "belongs in your personal manifest, as every integration does", hint);
+    }
     table.allowOnly(ENTRY_KEYS);
     const entry: Entry = {
       ...named,
@@ -63,10 +88,12 @@ export function parseManifest(text: string, file: string, warn: (message: string
     if (entry.ref && type !== "git" && type !== "url") throw table.error("ref", "needs a git source");
     if (entry.ref && readings[0].ref) throw table.error("ref", "repeats the ref in the source");
     if (entry.link && type !== "folder") throw table.error("link", "needs a local folder as the source");
+    if (entry.link && !isLinkable(entry.kind))
+      throw table.error("link", "works only for a package that is a folder");
     if (entry.link && entry.package) throw table.error("link", "cannot rename the package");
     entries.set(idOf(named), entry);
   }
-  return { clients: readClients(top), entries };
+  return { clients: readClients(top), entries, servers };
 }
 
 function readClients(table: TableReader): string[] | undefined {
@@ -101,7 +128,13 @@ export function editManifest(text: string, before: Manifest, after: Manifest): s
       if (!old || tomlValue(fieldsOf(old)) !== tomlValue(fieldsOf(entry)))
         changes.set(entry.name, fieldsOf(entry));
     }
-    result = editTable(result, KINDS[kind].table, changes);
+    if (KINDS[kind].pluginPart) {
+      for (const name of before.servers.keys())
+        if (!changes.has(name) && !after.servers.has(name)) changes.set(name, undefined);
+      for (const [name, own] of after.servers)
+        if (before.servers.get(name) !== own) changes.set(name, { ...own.server, clients: own.clients });
+    }
+    result = editTable(result, KINDS[kind].table, changes, KINDS[kind].pluginPart);
   }
   return result;
 }

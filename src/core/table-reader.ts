@@ -1,10 +1,11 @@
 /** Checks the fields of one table in the manifest or the lock, and blames the right line. */
 import { type ErrorCode, isError, KitbagError } from "./errors.ts";
 import { KIND_NAMES, KINDS, type Named } from "./kinds.ts";
+import { readServer, type Server } from "./mcp-server.ts";
 import { diskKey, innerPath, isFolderName } from "./paths.ts";
 import { didYouMean } from "./text.ts";
 import { tomlKey } from "./toml.ts";
-import { lineOfKey } from "./toml-edit.ts";
+import { lineOfKey } from "./toml-scan.ts";
 import { type Fields, isFields, isStrings } from "./values.ts";
 
 export interface TomlFile {
@@ -76,6 +77,27 @@ export class TableReader {
     return typed === undefined ? undefined : innerPath(typed);
   }
 
+  has(field: string): boolean {
+    return this.fields[field] !== undefined;
+  }
+
+  /** The table under `field`; an empty one where there is none. */
+  table(field: string): TableReader {
+    const value = Object.hasOwn(this.fields, field) ? this.fields[field] : {};
+    if (!isFields(value)) throw this.error(field, "must be a table");
+    return new TableReader(this.file, [...this.key, field], value);
+  }
+
+  keys(): string[] {
+    return Object.keys(this.fields);
+  }
+
+  /** The table as an MCP server, apart from the keys in `others`. */
+  server(others: readonly string[] = []): Server {
+    const fields = Object.fromEntries(Object.entries(this.fields).filter(([key]) => !others.includes(key)));
+    return readServer(fields, (key, problem) => this.error(key, problem));
+  }
+
   /** Runs `read`, and moves any complaint of its own to this field's line. */
   within<T>(field: string, read: () => T): T {
     try {
@@ -91,7 +113,10 @@ export class TableReader {
     for (const kind of KIND_NAMES) {
       const { table } = KINDS[kind];
       const entries = this.fields[table] ?? {};
-      if (!isFields(entries)) throw this.error(table, "must be a table");
+      if (!isFields(entries)) {
+        const hint = table === "agents" ? "the clients to install for go under `clients`" : undefined;
+        throw this.error(table, "must be a table", hint);
+      }
       const parent = new TableReader(this.file, [table], entries);
       const seen = new Map<string, string>();
       for (const [name, fields] of Object.entries(entries)) {

@@ -9,7 +9,7 @@ export const NOT_ASCII = /[^ -~]/;
 export const composed = (text: string): string => (NOT_ASCII.test(text) ? text.normalize("NFC") : text);
 
 export const count = (n: number, noun: string): string =>
-  `${String(n).replace(/\B(?=(\d{3})+$)/g, ",")} ${noun}${n === 1 ? "" : "s"}`;
+  `${String(n).replace(/\B(?=(\d{3})+$)/g, ",")} ${n === 1 ? noun : `${noun.replace(/ry$/, "rie")}s`}`;
 
 export const oneLine = (text: string): string => text.replace(/\s+/g, " ").trim();
 
@@ -94,3 +94,41 @@ export function encodeLike(original: Buffer | undefined, text: string): Buffer {
 
 export const hasUtf8Mark = (bytes: Buffer): boolean =>
   bytes[0] === 0xef && bytes[1] === 0xbb && bytes[2] === 0xbf;
+
+/** The encoding in which every byte of a file that is edited in place comes back as it was. */
+export function openText(bytes: Buffer | undefined): { text: string; encode: (text: string) => Buffer } {
+  const text = bytes ? decodeText(bytes) : "";
+  if (!bytes || !text.includes("\uFFFD") || encodeLike(bytes, text).equals(bytes))
+    return { text, encode: (changed) => encodeLike(bytes, changed) };
+  // Bytes that are not UTF-8 stand in the text as lone surrogates, which no valid text holds.
+  const mark = hasUtf8Mark(bytes) ? 3 : 0;
+  const escaped = bytes.toString("latin1", mark).replace(/[\x80-\xff]+/g, (run) => {
+    const decoded = Buffer.from(run, "latin1").toString();
+    return decoded.includes("\uFFFD") ? run.replace(/./gs, (char) => shifted(char, 0xdc00)) : decoded;
+  });
+  const encode = (changed: string): Buffer =>
+    Buffer.concat([
+      bytes.subarray(0, mark),
+      ...changed
+        .split(/([\uDC80-\uDCFF])/u)
+        .map((part, index) =>
+          index % 2 ? Buffer.from(shifted(part, -0xdc00), "latin1") : Buffer.from(part),
+        ),
+    ]);
+  return { text: escaped, encode };
+}
+
+const shifted = (char: string, by: number): string => String.fromCharCode(char.charCodeAt(0) + by);
+
+export const lineEnd = (text: string): string => (text.includes("\r\n") ? "\r\n" : "\n");
+export const endLine = (text: string, eol: string): string =>
+  text === "" || text.endsWith("\n") ? text : text + eol;
+export const endParagraph = (text: string, eol: string): string =>
+  text === "" || text.endsWith(eol + eol) ? text : endLine(text, eol) + eol;
+
+/** Markdown that shows `text` as it is, on one line, whatever it holds. */
+export function codeSpan(text: string): string {
+  const fence = "`".repeat(Math.max(0, ...(text.match(/`+/g) ?? []).map(({ length }) => length)) + 1);
+  const pad = fence.length > 1 ? " " : "";
+  return `${fence}${pad}${oneLine(text)}${pad}${fence}`;
+}

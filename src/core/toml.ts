@@ -3,8 +3,8 @@ import { parse, TomlError } from "smol-toml";
 import { type ErrorCode, KitbagError } from "./errors.ts";
 import type { Fields } from "./values.ts";
 
-export type TomlValue =
-  string | boolean | readonly string[] | { readonly [key: string]: TomlValue | undefined };
+export type TomlValue = string | boolean | readonly string[] | TomlFields;
+export type TomlFields = { readonly [key: string]: TomlValue | undefined };
 
 export function parseToml(text: string, file: string, code: ErrorCode): Fields {
   try {
@@ -16,7 +16,9 @@ export function parseToml(text: string, file: string, code: ErrorCode): Fields {
       throw new KitbagError(
         code,
         `${file}:${lineAt(text, marker.index)}: a merge conflict is not resolved`,
-        "delete the marker lines, keeping each package once from whichever side you want, then run `kitbag install`",
+        code === "CONFIG_INVALID"
+          ? undefined
+          : "delete the marker lines, keeping each package once from whichever side you want, then run `kitbag install`",
       );
     }
     const cause = error.message.replace(/^Invalid TOML document: /, "").replace(/\n.*/s, "");
@@ -30,8 +32,23 @@ export function parseToml(text: string, file: string, code: ErrorCode): Fields {
 
 export const lineAt = (text: string, offset: number): number => text.slice(0, offset).split("\n").length;
 
-/** JSON's string escapes are all TOML's too; TOML also forbids a raw DEL. */
-const tomlString = (text: string): string => JSON.stringify(text).replaceAll("\x7f", "\\u007f");
+/** JSON's string escapes are all TOML's too; TOML also forbids a raw DEL, and half a surrogate pair. */
+const tomlString = (text: string): string =>
+  JSON.stringify(text)
+    .replaceAll("\x7f", "\\u007f")
+    .replace(/\\(?:ud[89a-f]..|.)/g, (escaped) => (escaped.length > 2 ? "\uFFFD" : escaped));
+
+/** A string of many lines, written so that a person can read and edit it. */
+export const tomlText = (text: string): string =>
+  `"""\n${text
+    .split("\n")
+    .map((line) =>
+      tomlString(line)
+        .slice(1, -1)
+        .replace(/\\(.)/g, (all, char) => (char === '"' ? char : all)),
+    )
+    .join("\n")
+    .replace(/"(?=""|$)/g, '\\"')}"""`;
 
 export const tomlKey = (key: string): string => (/^[\w-]+$/.test(key) ? key : tomlString(key));
 
@@ -39,11 +56,11 @@ export function tomlValue(value: TomlValue): string {
   if (typeof value === "string") return tomlString(value);
   if (typeof value === "boolean") return String(value);
   if (Array.isArray(value)) return `[${value.map(tomlString).join(", ")}]`;
-  return `{ ${tomlPairs(value as Record<string, TomlValue>).join(", ")} }`;
+  return `{ ${tomlPairs(value as TomlFields).join(", ")} }`;
 }
 
 /** `key = value` for each field that is set. */
-export const tomlPairs = (fields: Readonly<Record<string, TomlValue | undefined>>): string[] =>
+export const tomlPairs = (fields: TomlFields): string[] =>
   Object.entries(fields).flatMap(([key, value]) =>
     value === undefined ? [] : `${tomlKey(key)} = ${tomlValue(value)}`,
   );

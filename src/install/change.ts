@@ -2,30 +2,30 @@
  * Brings packages on disk to a new lock. `add`, `install` and `remove` all end here.
  *
  * Each package is planned and staged as it arrives and its bytes are then let go, so memory does
- * not grow with the number of packages. Nothing is visible until `commit`, which first refuses if
- * any plan met a conflict.
+ * not grow with the number of packages. Nothing is visible until the sealed change is committed,
+ * and sealing refuses if any plan met a conflict.
  */
-import { basename, dirname, join } from "node:path";
+import { basename, dirname } from "node:path";
 import { KitbagError } from "../core/errors.ts";
-import { idOf, type KindName, type PackageId, splitId } from "../core/kinds.ts";
+import { idOf, KINDS, labelOf, type Named, namedBy, type PackageId } from "../core/kinds.ts";
 import { formatLock, type Locked } from "../core/lock.ts";
 import { editManifest, type Manifest } from "../core/manifest.ts";
 import { isWithin, parentOf } from "../core/paths.ts";
+import { renderSubagent } from "../core/subagent.ts";
 import { compareText, decodeText, encodeLike, listSome } from "../core/text.ts";
 import { listingOf, type Tree, withFiles } from "../core/tree.ts";
 import type { Context } from "../host/context.ts";
-import { removeIfEmpty } from "../host/files.ts";
+import { makeFolder, removeIfEmpty } from "../host/files.ts";
 import { breathe } from "../host/pacing.ts";
-import { Conflicts } from "./conflicts.ts";
+import { type Backup, Draft } from "./draft.ts";
+import type { InsertChange, InsertOutcome } from "./inserts.ts";
 import { fingerprint, inspect } from "./inspect.ts";
-import { backupFolder } from "./journal.ts";
 import { type Content, describeEdits, type Found, identityOf, planTarget, type Step } from "./plan.ts";
 import type { Project } from "./project.ts";
 import { formatReceipt, type Written } from "./receipt.ts";
 import { installedDigest, render } from "./render.ts";
 import type { Survey } from "./survey.ts";
-import type { Audience, Target } from "./targets.ts";
-import { Transaction } from "./transaction.ts";
+import { type Audience, layoutOf, type Target } from "./targets.ts";
 
 export interface ChangeOptions {
   readonly force?: boolean;
@@ -34,9 +34,7 @@ export interface ChangeOptions {
   readonly frozen?: boolean;
 }
 
-export interface PackageChange {
-  readonly kind: KindName;
-  readonly name: string;
+export interface PackageChange extends Named {
   /** "restored" wrote folders for a package whose lock entry stayed as it was. */
   readonly action: "added" | "updated" | "restored" | "removed" | "unchanged";
   readonly before?: Locked;
@@ -48,26 +46,26 @@ export interface PackageChange {
 
 export interface Outcome {
   readonly packages: readonly PackageChange[];
-  readonly backups: readonly { readonly path: string; readonly backup: string }[];
+  /** MCP servers and pointers to memories, in the clients' own files. */
+  readonly inserts: readonly InsertChange[];
+  readonly backups: readonly Backup[];
+}
+
+/** A change that is wholly staged, and that nothing stands in the way of. */
+export interface Sealed extends Outcome {
+  commit(): void;
 }
 
 /** A package's Tree: in hand already, or fetched only if some target turns out to need it. */
 export type TreeSupply = Tree | (() => Promise<Tree>);
 
-const layoutOf = (targets: readonly Target[]): string =>
-  targets.map(({ real, clients }) => `${real} ${clients}`).join();
-
 export class Change {
+  readonly draft: Draft;
   private readonly lock: Map<PackageId, Locked>;
   private readonly receipt: Map<string, Written>;
   private readonly packages: PackageChange[] = [];
-  private readonly backups: { path: string; backup: string }[] = [];
-  private readonly conflicts = new Conflicts();
   /** Category folders that may now be empty. */
   private readonly emptied = new Set<string>();
-  private backupFolder?: string;
-  /** Dropped once the change is known to fail, so that the remaining plans only gather conflicts. */
-  private transaction?: Transaction;
 
   constructor(
     private readonly ctx: Context,
@@ -76,19 +74,19 @@ export class Change {
     private readonly options: ChangeOptions,
   ) {
     this.lock = new Map(project.lock);
-    this.receipt = new Map(project.receipt);
-    this.transaction = options.dryRun ? undefined : new Transaction(project.scope, ctx.report);
+    this.receipt = new Map(project.receipt.targets);
+    this.draft = new Draft(project.scope, ctx.report, options);
   }
 
   /**
    * Puts a package in the folders of its audience, and takes it out of any others.
    * `locked` is the lock's own object where the entry does not change.
    */
-  async place(locked: Locked, audience: Audience, supply: TreeSupply): Promise<void> {
+  async place(locked: Locked, audience: Audience, supply: TreeSupply): Promise<PackageChange> {
     await breathe();
     const id = idOf(locked);
     const targets = this.survey.targets.of(locked, audience);
-    const removedPaths = this.vacate(id, targets, audience.clients);
+    const removedPaths = this.vacate(id, targets);
     let tree = typeof supply === "function" || locked.link ? undefined : render(supply, locked);
     const treeFor = async ({ extras }: Target): Promise<Tree> => {
       tree ??= render(typeof supply === "function" ? await supply() : supply, locked);
@@ -101,21 +99,19 @@ export class Change {
       if (this.survey.isOwnSource(locked, target, found)) continue;
       this.refuseInsideSource(locked, target);
       const wanted =
-        (!tree && this.survey.expected(locked, target, found)) || listingOf(await treeFor(target));
-      if (this.settle(id, target, wanted, found)) {
-        wrote = true;
-        if ("link" in wanted) this.transaction?.putLink(target.real, fingerprint(found), wanted.link);
-        else {
-          // A dry run fetches too, so that it fails where the real run would.
-          const rendered = await treeFor(target);
-          this.transaction?.putTree(target.real, fingerprint(found), rendered);
-        }
-      }
+        ((!tree || target.subagent) &&
+          this.survey.expected(locked, target, this.survey.ownPart(id, target, found))) ||
+        listingOf(await treeFor(target));
+      const replaces = this.settle(locked, target, wanted, found);
+      // A dry run fetches too, so that it fails where the real run would.
+      if (replaces) this.write(target, found, wanted, "link" in wanted ? undefined : await treeFor(target));
+      wrote ||= replaces;
       this.receipt.set(this.keyOf(target), {
         package: id,
         clients: target.clients,
         from: installedDigest(locked),
         content: wanted,
+        setup: replaces ? undefined : this.survey.writtenAt(id, target)?.setup,
       });
     }
 
@@ -126,7 +122,7 @@ export class Change {
     let action: PackageChange["action"] = wrote ? "restored" : "unchanged";
     if (before !== locked || moved) action = before ? "updated" : "added";
     this.lock.set(id, locked);
-    this.packages.push({
+    const change = {
       kind: locked.kind,
       name: locked.name,
       action,
@@ -134,53 +130,88 @@ export class Change {
       after: locked,
       paths,
       removedPaths,
-    });
+    };
+    this.packages.push(change);
+    return change;
   }
 
   async drop(id: PackageId): Promise<void> {
     await breathe();
-    const { kind = "skill", name } = splitId(id);
-    const removedPaths = this.vacate(id, [], []);
-    this.packages.push({ kind, name, action: "removed", before: this.lock.get(id), paths: [], removedPaths });
+    const removedPaths = this.vacate(id, []);
+    this.packages.push({
+      ...namedBy(id),
+      action: "removed",
+      before: this.lock.get(id),
+      paths: [],
+      removedPaths,
+    });
     this.lock.delete(id);
   }
 
-  /** Applies everything, with `manifest` as the new manifest. */
-  commit(manifest: Manifest): Outcome {
-    this.conflicts.refuseAny(this.packages.some(({ action }) => action === "added"));
+  /** Whether a package's own install command has yet to succeed at this target. */
+  awaitsSetup(target: Target): boolean {
+    const written = this.receipt.get(this.keyOf(target));
+    return written !== undefined && !target.subagent && !written.setup?.done;
+  }
+
+  /** Stages `manifest` as the new manifest, with the lock and the receipt. */
+  seal(manifest: Manifest, inserted?: InsertOutcome): Sealed {
+    const { conflicts, backups } = this.draft;
+    conflicts.refuseAny(this.packages.some(({ action }) => action === "added"));
     this.refuseNesting();
-    const { scope, bytes, lock } = this.project;
+    const { transaction } = this.draft;
+    const { scope, bytes, lock, lockedServers, receipt } = this.project;
     const oldText = bytes.manifest ? decodeText(bytes.manifest) : "";
     const text = editManifest(oldText, this.project.manifest, manifest);
+    const servers = inserted?.lockedServers ?? lockedServers;
     // Compared by meaning, so that a lock whose line ends git converted is left alone.
-    const relocked =
-      lock.size !== this.lock.size || [...this.lock].some(([id, locked]) => lock.get(id) !== locked);
+    const relocked = differ(lock, this.lock) || differ(lockedServers, servers);
     if (this.options.frozen && (relocked || text !== oldText)) {
       const message = `this would change ${relocked ? "kitbag.lock" : "kitbag.toml"}, which \`--frozen\` forbids`;
       throw new KitbagError("LOCK_OUTDATED", message, "run the command without `--frozen`");
     }
     if (text !== oldText)
-      this.transaction?.putFile(scope.manifestFile, bytes.manifest, encodeLike(bytes.manifest, text), true);
-    if (relocked || !(bytes.lock || this.options.frozen)) {
-      this.transaction?.putFile(scope.lockFile, bytes.lock, Buffer.from(formatLock(this.lock)));
-    }
-    if (this.receiptChanged()) {
-      this.transaction?.putFile(
-        scope.receiptFile,
-        bytes.receipt,
-        Buffer.from(formatReceipt(this.receipt, scope)),
+      transaction?.putFile(scope.manifestFile, bytes.manifest, encodeLike(bytes.manifest, text), true);
+    if (relocked || !(bytes.lock || this.options.frozen))
+      transaction?.putFile(
+        scope.lockFile,
+        bytes.lock,
+        Buffer.from(formatLock({ packages: this.lock, servers })),
       );
+    const inserts = inserted?.receipt ?? receipt.inserts;
+    if (differ(receipt.targets, this.receipt, isSameRecord) || differ(receipt.inserts, inserts)) {
+      const written = formatReceipt({ targets: this.receipt, inserts }, scope);
+      transaction?.putFile(scope.receiptFile, bytes.receipt, Buffer.from(written));
     }
-    this.transaction?.commit();
-    if (this.transaction) for (const folder of this.emptied) removeIfEmpty(folder);
-    return { packages: this.packages.sort((a, b) => compareText(a.name, b.name)), backups: this.backups };
+    return {
+      packages: this.packages.sort((a, b) => compareText(labelOf(a), labelOf(b))),
+      inserts: inserted?.changes ?? [],
+      backups,
+      commit: () => {
+        if (!transaction) return;
+        transaction.commit();
+        for (const folder of [...this.emptied, ...(inserted?.emptied ?? [])]) removeIfEmpty(folder);
+        for (const folder of inserted?.dataFolders ?? []) makeFolder(folder);
+      },
+    };
+  }
+
+  private write({ real, subagent }: Target, found: Found, wanted: Content, tree: Tree | undefined): void {
+    const { transaction } = this.draft;
+    const before = fingerprint(found);
+    const role = tree?.files[0]?.bytes;
+    if ("link" in wanted) transaction?.putLink(real, before, wanted.link);
+    else if ("seal" in wanted && subagent && role)
+      transaction?.putBytes(real, before, renderSubagent(role, subagent, wanted.seal));
+    else if (tree) transaction?.putTree(real, before, tree);
   }
 
   /** Clears each place that a package had, other than `staying`. Gives the paths that were cleared. */
-  private vacate(id: PackageId, staying: readonly Target[], clients: readonly string[]): string[] {
+  private vacate(id: PackageId, staying: readonly Target[]): string[] {
+    const clients = staying.flatMap((target) => target.clients);
     const records = this.survey
       .records(id)
-      .filter((record) => !this.survey.isInOtherProfile(record, clients));
+      .filter(({ target }) => !this.survey.isInOtherProfile(id, target, clients));
     for (const { key } of records) this.receipt.delete(key);
     const before = this.project.lock.get(id);
     const seen = new Set(staying.map(({ real }) => real));
@@ -193,8 +224,8 @@ export class Change {
       seen.add(target.real);
       const found = inspect(target.real);
       if (before && this.survey.isOwnSource(before, target, found)) continue;
-      if (!this.settle(id, target, undefined, found)) continue;
-      this.transaction?.remove(target.real, fingerprint(found));
+      if (!this.settle(namedBy(id), target, undefined, found)) continue;
+      this.draft.transaction?.remove(target.real, fingerprint(found));
       cleared.push(...target.paths);
       const parent = dirname(target.real);
       if (basename(parent) === this.project.manifest.entries.get(id)?.category) this.emptied.add(parent);
@@ -203,27 +234,30 @@ export class Change {
   }
 
   /** Plans one target and deals with anything of the user's there. True where it is to be replaced or removed. */
-  private settle(id: PackageId, target: Target, wanted: Content | undefined, found: Found): boolean {
-    const step = this.plan(id, target, wanted, found);
+  private settle(named: Named, target: Target, wanted: Content | undefined, found: Found): boolean {
+    const id = idOf(named);
+    const step = this.plan(id, target, wanted, this.survey.ownPart(id, target, found));
     if (!("edits" in step)) return step.op !== "keep";
     const key = this.keyOf(target);
+    const isSameVersion = this.project.lock.get(id) === named;
+    if (KINDS[named.kind].userData) {
+      const fate = wanted ? "in place of the package's files" : "on disk; delete it if you no longer want it";
+      if (step.op !== "keep-edits" && !(isSameVersion && wanted))
+        this.ctx.report.warn(`${key} has changed, so it is your data now and stays ${fate}`);
+      return false;
+    }
     if (this.options.force) {
-      this.backupFolder ??= backupFolder(this.project.scope);
-      const backup = join(this.backupFolder, key.replace(/^~\/|:/g, ""));
-      this.transaction?.putCopy(backup, target.real);
-      this.backups.push({ path: target.paths[0], backup });
+      this.draft.backUp(target.paths[0], target.real);
       return true;
     }
-    if (step.op === "keep-edits") {
+    // A role that takes every skill must not stand in the way of adding one.
+    if (step.op === "keep-edits" || (step.op === "conflict" && isSameVersion && wanted && target.subagent)) {
       const edits = describeEdits(key, step.edits);
       this.ctx.report.warn(
         `kept your edits: ${listSome(edits, 3)}; \`--force\` restores the locked copy, with a backup`,
       );
-      return false;
-    }
-    if (step.op === "not-owned") this.conflicts.addNotOwned(key, step.edits);
-    else this.conflicts.addEdited(key, step.edits);
-    this.transaction = undefined;
+    } else if (step.op === "not-owned") this.draft.conflicts.addNotOwned(key, step.edits);
+    else this.draft.conflicts.addEdited(key, step.edits);
     return false;
   }
 
@@ -235,12 +269,12 @@ export class Change {
     // It matters only for a folder that kitbag does not own, so the usual case is spared the look-up.
     const wasLockedHere =
       !owned && before !== undefined && this.survey.targetsOf(id).some(({ real }) => real === target.real);
-    return planTarget(wanted, owned, found, wasLockedHere);
+    return planTarget(wanted, owned, found, wasLockedHere && !KINDS[before.kind].userData);
   }
 
   /** A link there would lead clients round in a circle, and a copy would become part of its own source. */
   private refuseInsideSource(locked: Locked, { real, paths }: Target): void {
-    const folder = this.survey.sourceFolder(locked);
+    const folder = KINDS[locked.kind].singleFile ? undefined : this.survey.sourceFolder(locked);
     if (folder === undefined || !real.startsWith(folder) || !isWithin(folder, real)) return;
     if (!locked.link && [...this.project.scope.hidden()].some((hidden) => isWithin(hidden, real))) return;
     const message = `${this.project.scope.key(paths[0])} lies inside ${locked.name}'s own folder`;
@@ -254,27 +288,28 @@ export class Change {
       if (outer)
         throw new KitbagError(
           "TARGET_INVALID",
-          `${key} would lie inside the skill ${splitId(outer.package).name}`,
+          `${key} would lie inside the skill ${labelOf(outer.package)}`,
           "choose another `--category`",
         );
     }
-  }
-
-  private receiptChanged(): boolean {
-    const { receipt } = this.project;
-    const isKnown = ([key, { from, content, clients, package: id }]: [string, Written]): boolean => {
-      const old = receipt.get(key);
-      return (
-        old?.package === id &&
-        old.from === from &&
-        String(old.clients) === String(clients) &&
-        identityOf(old.content) === identityOf(content)
-      );
-    };
-    return receipt.size !== this.receipt.size || ![...this.receipt].every(isKnown);
   }
 
   private keyOf({ paths }: Target): string {
     return this.project.scope.key(paths[0]);
   }
 }
+
+function differ<K, V>(
+  a: ReadonlyMap<K, V>,
+  b: ReadonlyMap<K, V>,
+  same: (a: V, b: V) => boolean = Object.is,
+): boolean {
+  return a.size !== b.size || [...b].some(([key, value]) => !a.has(key) || !same(a.get(key) as V, value));
+}
+
+const isSameRecord = (a: Written, b: Written): boolean =>
+  a.package === b.package &&
+  a.from === b.from &&
+  a.setup === b.setup &&
+  String(a.clients) === String(b.clients) &&
+  identityOf(a.content) === identityOf(b.content);

@@ -1,8 +1,9 @@
 /** Looks at what stands at a path, without following a link there. */
-import { readdirSync, readlinkSync } from "node:fs";
+import { readdirSync, readFileSync, readlinkSync } from "node:fs";
 import { sep } from "node:path";
 import { LIMITS } from "../core/limits.ts";
 import { isLitter, joinPath } from "../core/paths.ts";
+import { sealOf } from "../core/subagent.ts";
 import { digestOf, type FileRecord, sha256, withLf } from "../core/tree.ts";
 import { IS_WINDOWS, ioError, isUnreadable, lstat, readWithMode, realPath } from "../host/files.ts";
 import type { DiskFile, Found } from "./plan.ts";
@@ -14,8 +15,11 @@ export function inspect(path: string): Found {
     const stats = lstat(path);
     if (!stats) return { type: "absent" };
     if (stats.isSymbolicLink()) return { type: "link", text: readlinkSync(path), leadsTo: realPath(path) };
-    if (!stats.isDirectory())
-      return { type: "file", hash: stats.isFile() ? hashFile(path, "").hash : "special" };
+    if (stats.isFile() && stats.size <= LIMITS.packageBytes) {
+      const bytes = readFileSync(path);
+      return { type: "file", hash: sha256(bytes), seal: sealOf(bytes) };
+    }
+    if (!stats.isDirectory()) return { type: "file", hash: `special:${stats.size}` };
     const files: DiskFile[] = [];
     collect(path, "", files);
     // A Windows drive mounted in Linux shows every file as executable.

@@ -6,8 +6,8 @@ import { isLitter } from "../core/paths.ts";
 import { compareText, composed } from "../core/text.ts";
 import { digestOf, type FileRecord, type Listing } from "../core/tree.ts";
 
-/** A copy of a Tree, or a link to a real folder. */
-export type Content = Listing | { readonly link: string };
+/** A copy of a Tree, a link to a real folder, or a subagent file by the key in its seal. */
+export type Content = Listing | { readonly link: string } | { readonly seal: string };
 
 export interface DiskFile extends FileRecord {
   /** The hash with LF line ends, for text that has CR LF. */
@@ -16,7 +16,7 @@ export interface DiskFile extends FileRecord {
 
 export type Found =
   | { readonly type: "absent" }
-  | { readonly type: "file"; readonly hash: string }
+  | { readonly type: "file"; readonly hash: string; readonly seal?: string }
   | { readonly type: "link"; readonly text: string; readonly leadsTo: string }
   | { readonly type: "folder"; readonly files: readonly DiskFile[]; readonly hasModes: boolean };
 
@@ -55,7 +55,8 @@ export function planTarget(
   return { op: isUnchanged ? "keep-edits" : "conflict", edits };
 }
 
-export const identityOf = (content: Content): string => ("link" in content ? content.link : content.digest);
+export const identityOf = (content: Content): string =>
+  "link" in content ? content.link : "seal" in content ? content.seal : content.digest;
 
 /** Nothing of anybody's is there. */
 export const isVacant = (found: Found): boolean =>
@@ -65,7 +66,9 @@ export const isVacant = (found: Found): boolean =>
 export function editsOf(found: Found, content: Content, exact = false): Edit[] {
   const replaced: Edit[] = [{ path: "", change: "replaced" }];
   if ("link" in content) return found.type === "link" && found.leadsTo === content.link ? [] : replaced;
-  if (found.type !== "folder") return replaced;
+  if ("seal" in content && found.type === "file")
+    return found.seal === content.seal ? [] : [{ path: "", change: "changed" }];
+  if ("seal" in content || found.type !== "folder") return replaced;
   const expected = new Map(content.files.map((file) => [composed(file.path), file]));
   const edits: Edit[] = [];
   for (const { path, hash, lfHash, executable } of found.files) {
@@ -82,9 +85,15 @@ export function editsOf(found: Found, content: Content, exact = false): Edit[] {
 
 /**
  * Recognises a folder by a locked digest alone, as on a fresh clone with no receipt and no cache.
- * `extras` are files that were added for one client. Gives the listing that the folder should have.
+ * `extras` are files that were added for one client. `bin` is a file that kitbag makes executable.
+ * Gives the listing that the folder should have.
  */
-export function recognise(found: Found, digest: string, extras: readonly FileRecord[]): Listing | undefined {
+export function recognise(
+  found: Found,
+  digest: string,
+  extras: readonly FileRecord[],
+  bin?: string,
+): Listing | undefined {
   if (found.type !== "folder") return undefined;
   const all = found.files.filter(({ path }) => !extras.some((extra) => extra.path === path));
   for (const files of [all.filter(({ path }) => !isLitter(path)), all]) {
@@ -94,12 +103,26 @@ export function recognise(found: Found, digest: string, extras: readonly FileRec
         hash: (converted && lfHash) || hash,
         executable: found.hasModes && executable,
       }));
-      if (digestOf(records) !== digest) continue;
-      const withExtras = [...records, ...extras].sort((a, b) => compareText(a.path, b.path));
+      const withBin = (executable: boolean): FileRecord[] =>
+        records.map((file) => (file.path === bin ? { ...file, executable } : file));
+      if (!(bin ? [withBin(false), withBin(true)] : [records]).some((one) => digestOf(one) === digest))
+        continue;
+      const withExtras = [...withBin(true), ...extras].sort((a, b) => compareText(a.path, b.path));
       return { digest: digestOf(withExtras), files: withExtras };
     }
   }
   return undefined;
+}
+
+/** The folder as it would be without `made`, the files that the package's install command wrote in `content`. */
+export function withoutMade(found: Found, made: readonly FileRecord[], content: Content): Found {
+  if (found.type !== "folder" || !("files" in content)) return found;
+  const hashes = new Map(made.map(({ path, hash }) => [path, hash]));
+  const shipped = new Map(content.files.map((file) => [file.path, file]));
+  const files = found.files.flatMap((file) =>
+    hashes.get(file.path) === file.hash ? (shipped.get(file.path) ?? []) : file,
+  );
+  return { ...found, files };
 }
 
 export const describeEdits = (key: string, edits: readonly Edit[]): string[] =>

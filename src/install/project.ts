@@ -2,7 +2,7 @@
 import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { KitbagError } from "../core/errors.ts";
-import { type Lock, parseLock } from "../core/lock.ts";
+import { type Lock, type LockFile, parseLock } from "../core/lock.ts";
 import { type Manifest, parseManifest } from "../core/manifest.ts";
 import { decodeText } from "../core/text.ts";
 import type { Context } from "../host/context.ts";
@@ -18,6 +18,7 @@ import {
 } from "../host/files.ts";
 import { onEarlyExit } from "../host/lifetime.ts";
 import { acquire, MUTEX } from "../host/mutex.ts";
+import { Graph } from "../resolve/graph.ts";
 import { recover } from "./journal.ts";
 import { parseReceipt, type Receipt } from "./receipt.ts";
 import type { Scope } from "./scope.ts";
@@ -27,6 +28,9 @@ export interface Project {
   readonly scope: Scope;
   readonly manifest: Manifest;
   readonly lock: Lock;
+  /** The digests of the manifest's own MCP servers, as locked. */
+  readonly lockedServers: LockFile["servers"];
+  readonly graph: Graph;
   readonly receipt: Receipt;
   /** The files as they were read; undefined where one does not exist. */
   readonly bytes: Readonly<Record<"manifest" | "lock" | "receipt", Buffer | undefined>>;
@@ -112,8 +116,8 @@ export function readManifest(
   bytes = readIfPresent(scope.manifestFile),
 ): Manifest {
   return bytes
-    ? parseManifest(decodeText(bytes), scope.key(scope.manifestFile), ctx.report.warn)
-    : { entries: new Map() };
+    ? parseManifest(decodeText(bytes), scope.key(scope.manifestFile), ctx.report.warn, scope.global)
+    : { entries: new Map(), servers: new Map() };
 }
 
 function readProject(ctx: Context, scope: Scope): Project {
@@ -122,11 +126,19 @@ function readProject(ctx: Context, scope: Scope): Project {
     lock: readIfPresent(scope.lockFile),
     receipt: readIfPresent(scope.receiptFile),
   };
+  const manifest = readManifest(ctx, scope, bytes.manifest);
+  const lock: LockFile = bytes.lock
+    ? parseLock(decodeText(bytes.lock), scope.key(scope.lockFile))
+    : { packages: new Map(), servers: new Map() };
   return {
     scope,
     bytes,
-    manifest: readManifest(ctx, scope, bytes.manifest),
-    lock: bytes.lock ? parseLock(decodeText(bytes.lock), scope.key(scope.lockFile)) : new Map(),
-    receipt: bytes.receipt ? parseReceipt(bytes.receipt.toString(), scope) : new Map(),
+    manifest,
+    lock: lock.packages,
+    lockedServers: lock.servers,
+    graph: new Graph(manifest, lock.packages),
+    receipt: bytes.receipt
+      ? parseReceipt(bytes.receipt.toString(), scope)
+      : { targets: new Map(), inserts: new Map() },
   };
 }

@@ -1,4 +1,5 @@
 /** The receipt: what kitbag wrote on this machine. It is how kitbag tells its own bytes from the user's. */
+import type { Shape } from "../config/syntax.ts";
 import { KitbagError, refuseNewer } from "../core/errors.ts";
 import { idOf, type PackageId, splitId } from "../core/kinds.ts";
 import { innerPath } from "../core/paths.ts";
@@ -17,55 +18,131 @@ export interface Written {
   /** The locked digest that the content was made from, before anything was added for one client. */
   readonly from?: string;
   readonly content: Content;
+  /** What the package's install command wrote there, and whether that command succeeded. */
+  readonly setup?: { readonly made: readonly FileRecord[]; readonly done: boolean };
 }
 
-/** By each target's key in its scope. */
-export type Receipt = ReadonlyMap<string, Written>;
+/** One entry that kitbag put in somebody else's file. */
+export interface Inserted {
+  readonly hash: string;
+  readonly owners: readonly PackageId[];
+  readonly clients: readonly string[];
+  /** The digest of the MCP server that it stands for, to which the user has therefore agreed. */
+  readonly server?: string;
+}
+
+export interface InsertedFile {
+  readonly syntax: string;
+  readonly shape: Shape;
+  /** Where kitbag made the file: how many folders it made above it. */
+  readonly made?: number;
+  readonly entries: ReadonlyMap<string, Inserted>;
+}
+
+/** Each part is by a path's key in its scope. */
+export interface Receipt {
+  readonly targets: ReadonlyMap<string, Written>;
+  readonly inserts: ReadonlyMap<string, InsertedFile>;
+}
 
 export function parseReceipt(text: string, scope: Scope): Receipt {
   const file = scope.key(scope.receiptFile);
   const damaged = (): KitbagError => new KitbagError("STATE_INVALID", `${file} is damaged`);
   const json = tryJson(text);
   refuseNewer(file, valueAt(json, "version"), VERSION);
-  const targets = valueAt(json, "targets");
-  if (valueAt(json, "version") !== VERSION || !isFields(targets)) throw damaged();
+  if (valueAt(json, "version") !== VERSION) throw damaged();
 
   const readFile = (row: unknown): FileRecord => {
     const [path, hash, executable]: unknown[] = Array.isArray(row) ? row : [];
     if (typeof path !== "string" || typeof hash !== "string") throw damaged();
     return { path, hash, executable: executable === true };
   };
-  const readListing = (digest = ""): Listing => {
-    const rows = valueAt(json, "trees", digest);
+  const readFiles = (rows: unknown): FileRecord[] => {
     if (!Array.isArray(rows)) throw damaged();
-    return { digest, files: rows.map(readFile) };
+    return rows.map(readFile);
   };
-  const listings = new Map<string | undefined, Listing>();
-  const receipt = new Map<string, Written>();
-  for (const [key, target] of Object.entries(targets)) {
-    const { kind, name } = splitId(textAt(target, "package") ?? "");
-    const clients = valueAt(target, "clients");
-    if (!kind || !isStrings(clients) || !(scope.global || innerPath(key))) throw damaged();
-    const link = textAt(target, "link");
-    const digest = textAt(target, "digest");
-    receipt.set(key, {
-      package: idOf({ kind, name }),
-      clients,
+  const readId = (text: unknown): PackageId => {
+    const { kind, name } = splitId(String(text));
+    if (!kind) throw damaged();
+    return idOf({ kind, name });
+  };
+  const listAt = (value: unknown, key: string): string[] => {
+    const list = valueAt(value, key);
+    if (!isStrings(list)) throw damaged();
+    return list;
+  };
+  const mapOf = <T>(table: unknown, read: (value: unknown) => T, isPaths = true): Map<string, T> => {
+    if (!isFields(table)) throw damaged();
+    if (isPaths && !scope.global && !Object.keys(table).every(innerPath)) throw damaged();
+    return new Map(Object.entries(table).map(([key, value]) => [key, read(value)]));
+  };
+
+  const listings = new Map<string, Listing>();
+  const readContent = (target: unknown): Content => {
+    const [link, seal, digest = ""] = ["link", "seal", "digest"].map((key) => textAt(target, key));
+    if (link) return { link: scope.locate(link) };
+    if (seal) return { seal };
+    return remember(listings, digest, () => ({ digest, files: readFiles(valueAt(json, "trees", digest)) }));
+  };
+  const readWritten = (target: unknown): Written => {
+    const setup = valueAt(target, "setup");
+    return {
+      package: readId(valueAt(target, "package")),
+      clients: listAt(target, "clients"),
       from: textAt(target, "from"),
-      content: link ? { link: scope.locate(link) } : remember(listings, digest, () => readListing(digest)),
-    });
-  }
-  return receipt;
+      content: readContent(target),
+      setup: setup
+        ? { made: readFiles(valueAt(setup, "made")), done: valueAt(setup, "done") === true }
+        : undefined,
+    };
+  };
+  const readInserted = (entry: unknown): Inserted => ({
+    hash: textAt(entry, "hash") ?? "",
+    owners: listAt(entry, "owners").map(readId),
+    clients: listAt(entry, "clients"),
+    server: textAt(entry, "server"),
+  });
+  const readInsertedFile = (value: unknown): InsertedFile => {
+    const [gap, blank] = ["gap", "blank"].map((key) => valueAt(value, "shape", key));
+    const [syntax, made] = [textAt(value, "syntax"), valueAt(value, "made")];
+    if (!syntax) throw damaged();
+    return {
+      syntax,
+      shape: {
+        gap: typeof gap === "string" ? gap : undefined,
+        blank: typeof blank === "string" ? blank : undefined,
+        lacksTable: valueAt(value, "shape", "lacksTable") === true || undefined,
+      },
+      made: typeof made === "number" ? made : undefined,
+      entries: mapOf(valueAt(value, "entries"), readInserted, false),
+    };
+  };
+  return {
+    targets: mapOf(valueAt(json, "targets"), readWritten),
+    inserts: mapOf(valueAt(json, "inserts") ?? {}, readInsertedFile),
+  };
 }
+
+const rowsOf = (files: readonly FileRecord[]): unknown[] =>
+  files.map(({ path, hash, executable }) => [path, hash, executable]);
+
+const sorted = <T>(map: ReadonlyMap<string, T>, spell: (value: T) => unknown): object =>
+  Object.fromEntries(
+    [...map].sort(([a], [b]) => compareText(a, b)).map(([key, value]) => [key, spell(value)]),
+  );
 
 export function formatReceipt(receipt: Receipt, scope: Scope): string {
   const trees: Record<string, unknown> = {};
-  const targets = [...receipt]
-    .sort(([a], [b]) => compareText(a, b))
-    .map(([key, { content, ...written }]) => {
-      if ("link" in content) return [key, { ...written, link: scope.record(content.link) }];
-      trees[content.digest] ??= content.files.map(({ path, hash, executable }) => [path, hash, executable]);
-      return [key, { ...written, digest: content.digest }];
-    });
-  return `${JSON.stringify({ version: VERSION, targets: Object.fromEntries(targets), trees })}\n`;
+  const targets = sorted(receipt.targets, ({ content, setup, ...rest }) => {
+    const written = { ...rest, setup: setup && { ...setup, made: rowsOf(setup.made) } };
+    if ("link" in content) return { ...written, link: scope.record(content.link) };
+    if ("seal" in content) return { ...written, ...content };
+    trees[content.digest] ??= rowsOf(content.files);
+    return { ...written, digest: content.digest };
+  });
+  const inserts = sorted(receipt.inserts, (file) => ({
+    ...file,
+    entries: sorted(file.entries, (entry) => entry),
+  }));
+  return `${JSON.stringify({ version: VERSION, targets, inserts, trees })}\n`;
 }

@@ -1,10 +1,11 @@
-/** The only way in which an installed package differs from its source's Tree: `--as` rewrites its name. */
+/** The ways in which an installed folder differs from its source's Tree: `--as` rewrites its name, and its `bin` can run. */
 import { withName } from "../core/frontmatter.ts";
 import { KINDS } from "../core/kinds.ts";
 import type { Locked } from "../core/lock.ts";
+import { THIS_SYSTEM } from "../core/traits.ts";
 import { type Tree, treeFile, withFiles } from "../core/tree.ts";
 
-export function render(tree: Tree, locked: Pick<Locked, "kind" | "name" | "package">): Tree {
+export function renamed(tree: Tree, locked: Pick<Locked, "kind" | "name" | "package">): Tree {
   if (locked.package === undefined) return tree;
   const entries = tree.files.filter(({ path }) => path === KINDS[locked.kind].entry);
   return withFiles(
@@ -13,5 +14,17 @@ export function render(tree: Tree, locked: Pick<Locked, "kind" | "name" | "packa
   );
 }
 
-/** The digest of the rendered Tree. */
+export const binOf = ({ bin }: Locked): string | undefined => bin?.[THIS_SYSTEM];
+
+export function render(tree: Tree, locked: Locked): Tree {
+  const bin = binOf(locked);
+  const named = renamed(tree, locked);
+  if (bin === undefined) return named;
+  return withFiles(
+    named,
+    named.files.flatMap((file) => (file.path === bin ? { ...file, executable: true } : [])),
+  );
+}
+
+/** The digest of the renamed Tree, which is the same on every system. */
 export const installedDigest = (locked: Locked): string | undefined => locked.renamedDigest ?? locked.digest;

@@ -1,10 +1,11 @@
 /** Where a command acts: the project around the current folder, or the user's own packages. */
 import { dirname, join, resolve, sep } from "node:path";
+import { CLIENT_FILES, SERVER_FOLDERS } from "../core/client-files.ts";
 import type { Places } from "../core/client-folders.ts";
-import { CLIENTS } from "../core/clients.ts";
+import { CLIENTS, clientRow, STRAWPOT } from "../core/clients.ts";
 import { LOCK_FILE } from "../core/lock.ts";
 import { MANIFEST_FILE } from "../core/manifest.ts";
-import { absolutePath, isWithin, recordedPath, slashRelative } from "../core/paths.ts";
+import { absolutePath, isWithin, parentOf, recordedPath, slashRelative } from "../core/paths.ts";
 import type { Context } from "../host/context.ts";
 import { exists, realPath } from "../host/files.ts";
 
@@ -39,6 +40,11 @@ export class Scope {
     this.places = { global, project: global ? ctx.cwd : root, home: ctx.home, env: ctx.env, exists };
   }
 
+  /** Where an MCP server keeps what it writes. It outlives updates and removal. */
+  dataFolder(name: string): string {
+    return join(this.state, "data", name);
+  }
+
   /** A path as the receipt keeps it and messages give it. It still holds when the project or the home folder moves. */
   key(path: string): string {
     if (this.global) return this.fromHome(path) ?? path;
@@ -50,9 +56,14 @@ export class Scope {
     return this.global ? this.locate(key) : resolve(this.root, key);
   }
 
-  /** A path for `--json`: relative to the project, or absolute in the global scope. */
+  /** A path for people. An integration lies outside the project that added it. */
+  shown(path: string): string {
+    return this.global || isWithin(this.root, path) ? this.key(path) : (this.fromHome(path) ?? path);
+  }
+
+  /** A path for `--json`: relative to the project that holds it, or else absolute. */
   reported(path: string): string {
-    return this.global ? path : this.key(path);
+    return this.global || !isWithin(this.root, path) ? path : this.key(path);
   }
 
   /** The absolute path for a local source that was typed in `from`, or else recorded in the manifest. */
@@ -68,10 +79,14 @@ export class Scope {
 
   /** What kitbag writes, and so is never part of a package whose folder happens to hold it. */
   hidden(): ReadonlySet<string> {
-    const folders = Object.values(CLIENTS).flatMap(({ project }) =>
-      project.filter((one) => one.startsWith(".")),
-    );
-    this.hiddenPaths ??= new Set([
+    if (this.hiddenPaths) return this.hiddenPaths;
+    const folders = [
+      ...Object.values(CLIENTS).flatMap(({ project }) => project.filter((one) => one.startsWith("."))),
+      ...Object.values(CLIENT_FILES).flatMap(({ subagents }) => subagents?.project ?? []),
+      ...clientRow(STRAWPOT).project.map(parentOf),
+      SERVER_FOLDERS.project,
+    ];
+    this.hiddenPaths = new Set([
       this.manifestFile,
       this.lockFile,
       realPath(this.ctx.kitbagHome),

@@ -64,11 +64,11 @@ export class Staging {
   constructor(private readonly scope: Scope) {}
 
   /** A staging folder from which `target` can be reached by a rename. */
-  for(target: string): string {
-    return remember(this.byFolder, dirname(target), () => this.choose(dirname(target)));
+  for(target: string, isFile = false): string {
+    return remember(this.byFolder, dirname(target), () => this.choose(dirname(target), isFile));
   }
 
-  private choose(folder: string): string {
+  private choose(folder: string, isFile: boolean): string {
     if (this.made.length === 0) {
       makeFolder(join(this.scope.staging, MADE_HERE));
       this.made.push(this.scope.staging);
@@ -78,9 +78,10 @@ export class Staging {
     if (usable) return usable;
 
     // The skills folder is the anchor or, with a category, one above it. Only where it is a mount
-    // point of its own is there no place outside it.
+    // point of its own is there no place outside it. A configuration file is staged beside itself.
     const skills = basename(dirname(anchor)) === "skills" ? dirname(anchor) : anchor;
-    const outside = anchor === folder || basename(skills) === "skills" ? dirname(skills) : anchor;
+    const isScanned = ["skills", "agents"].includes(basename(skills)) || (anchor === folder && !isFile);
+    const outside = isScanned ? dirname(skills) : anchor;
     const parent = sameFileSystem(outside, anchor) ? outside : anchor;
     const staging = join(parent, PREFIX + sha256(this.scope.root).slice(0, 12));
     appendFileSync(join(this.scope.staging, ELSEWHERE), `${this.scope.key(staging)}\n`);

@@ -1,18 +1,18 @@
 /** Relates the disk to the lock and the receipt: whose each target is, and what it should hold. */
 import { join } from "node:path";
-import { foldersOf } from "../core/client-folders.ts";
-import { idOf, type PackageId } from "../core/kinds.ts";
+import { idOf, namedBy, type PackageId } from "../core/kinds.ts";
 import type { Locked } from "../core/lock.ts";
 import { isWithin } from "../core/paths.ts";
+import { subagentKey } from "../core/subagent.ts";
 import { listingOf, type Tree, withFiles } from "../core/tree.ts";
 import { groupBy, remember } from "../core/values.ts";
 import { exists, realPath } from "../host/files.ts";
 import { inspect } from "./inspect.ts";
-import { type Content, type Edit, editsOf, type Found, isVacant, recognise } from "./plan.ts";
+import { type Content, type Edit, editsOf, type Found, isVacant, recognise, withoutMade } from "./plan.ts";
 import type { Project } from "./project.ts";
 import type { Written } from "./receipt.ts";
-import { installedDigest, render } from "./render.ts";
-import { type Target, Targets } from "./targets.ts";
+import { binOf, installedDigest, render } from "./render.ts";
+import { audienceOf, type Target, Targets } from "./targets.ts";
 
 export interface TargetState {
   readonly target: Target;
@@ -33,7 +33,7 @@ export class Survey {
     private readonly cached: (digest: string) => Tree | undefined,
   ) {
     this.targets = new Targets(project.scope);
-    this.recorded = groupBy(project.receipt, ([, written]) => written.package);
+    this.recorded = groupBy(project.receipt.targets, ([, written]) => written.package);
   }
 
   /** The packages that the receipt knows. */
@@ -55,24 +55,31 @@ export class Survey {
 
   /** Where the manifest and the lock, as they were read, put a package. */
   targetsOf(id: PackageId): Target[] {
-    const { manifest, lock } = this.project;
-    const entry = manifest.entries.get(id);
-    const named = lock.get(id) ?? entry;
-    const clients = entry?.clients ?? manifest.clients;
-    return named && clients ? this.targets.of(named, { clients, category: entry?.category }) : [];
+    const { manifest, lock, graph } = this.project;
+    const named = lock.get(id) ?? manifest.entries.get(id);
+    return named ? this.targets.of(named, audienceOf(graph, id)) : [];
   }
 
   /** Whether kitbag has yet to install a package here, as on a fresh clone. Cheaper than `states`. */
   isAbsent(id: PackageId): boolean {
-    return !this.recorded.has(id) && !this.targetsOf(id).some(({ real }) => exists(real));
+    if (this.recorded.has(id)) return false;
+    const targets = this.targetsOf(id);
+    return targets.length > 0 ? !targets.some(({ real }) => exists(real)) : !this.project.lock.has(id);
   }
 
   /** Whether a copy serves these clients under another home override than today's, as with two Claude profiles. */
-  isInOtherProfile({ target }: { target: Target }, clients: readonly string[]): boolean {
-    const { global, places } = this.project.scope;
-    const readsItNow = (id: string): boolean =>
-      foldersOf(id, places).some((folder) => isWithin(realPath(folder), target.real));
-    return global && target.clients.some((id) => clients.includes(id) && !readsItNow(id));
+  isInOtherProfile(id: PackageId, target: Target, clients: readonly string[]): boolean {
+    const readsItNow = (client: string): boolean =>
+      this.targets.readBy(client, namedBy(id).kind).some((folder) => isWithin(realPath(folder), target.real));
+    return (
+      this.project.scope.global && target.clients.some((one) => clients.includes(one) && !readsItNow(one))
+    );
+  }
+
+  /** What is at a target, apart from what the package's install command put there. */
+  ownPart(id: PackageId, target: Target, found: Found): Found {
+    const { setup, content } = (found.type === "folder" && this.writtenAt(id, target)) || {};
+    return setup && content ? withoutMade(found, setup.made, content) : found;
   }
 
   writtenAt(id: PackageId, { real }: Target): Written | undefined {
@@ -102,6 +109,7 @@ export class Survey {
   expected(locked: Locked, target: Target, found: Found): Content | undefined {
     const digest = installedDigest(locked);
     if (digest === undefined) return { link: this.sourceFolder(locked) ?? "" };
+    if (target.subagent) return { seal: subagentKey(target.subagent, digest) };
     const { from, content } = this.writtenAt(idOf(locked), target) ?? {};
     const hasExtras =
       content !== undefined &&
@@ -109,7 +117,7 @@ export class Survey {
       target.extras.every((extra) => content.files.some(({ hash }) => hash === extra.hash));
     if (from === digest && hasExtras) return content;
     if (isVacant(found)) return undefined;
-    const recognised = recognise(found, digest, target.extras);
+    const recognised = recognise(found, digest, target.extras, binOf(locked));
     const tree = recognised ? undefined : this.cached(locked.digest ?? "");
     return recognised ?? (tree && listingOf(withFiles(render(tree, locked), target.extras)));
   }
@@ -118,6 +126,7 @@ export class Survey {
   owned(id: PackageId, target: Target, found: Found): Content | undefined {
     const locked = this.project.lock.get(id);
     const written = this.writtenAt(id, target)?.content;
+    if (found.type === "file" && found.seal && (locked || written)) return { seal: found.seal };
     if (!locked || isVacant(found) || (written && editsOf(found, written).length === 0)) return written;
     const expected = this.expected(locked, target, found);
     return expected && editsOf(found, expected).length === 0 ? expected : written;
@@ -125,14 +134,14 @@ export class Survey {
 
   states(locked: Locked): TargetState[] {
     return this.targetsOf(idOf(locked)).map((target): TargetState => {
-      const found = inspect(target.real);
+      const found = this.ownPart(idOf(locked), target, inspect(target.real));
       const isDangling = found.type === "link" && isVacant(inspect(found.leadsTo));
       if (isVacant(found) || isDangling) return { target, state: "missing", edits: [] };
       if (this.isOwnSource(locked, target, found)) return { target, state: "ok", edits: [] };
       const expected = this.expected(locked, target, found);
       const edits = expected && editsOf(found, expected);
       if (edits?.length === 0) return { target, state: "ok", edits };
-      const written = this.writtenAt(idOf(locked), target)?.content;
+      const written = this.owned(idOf(locked), target, found);
       const sinceWritten = written && editsOf(found, written);
       return {
         target,

@@ -1,11 +1,16 @@
 /** The places on this disk where a package belongs. */
 import { basename, dirname, join } from "node:path";
-import { type ClientFolder, fewestFolders } from "../core/client-folders.ts";
-import { clientRow } from "../core/clients.ts";
+import { filesOf, SERVER_FOLDERS } from "../core/client-files.ts";
+import { type ClientFolder, expand, fewestFolders, foldersOf } from "../core/client-folders.ts";
+import { clientRow, STRAWPOT } from "../core/clients.ts";
+import { idOf, KINDS, type KindName, type PackageId } from "../core/kinds.ts";
 import type { Locked } from "../core/lock.ts";
+import { usesFolder } from "../core/mcp-server.ts";
+import type { Subagent } from "../core/subagent.ts";
 import { type TreeFile, treeFile } from "../core/tree.ts";
 import { groupBy, remember } from "../core/values.ts";
 import { realPath } from "../host/files.ts";
+import type { Graph } from "../resolve/graph.ts";
 import type { Scope } from "./scope.ts";
 
 export interface Target {
@@ -16,15 +21,33 @@ export interface Target {
   readonly clients: readonly string[];
   /** Files that a client needs beside the package's own. */
   readonly extras: readonly TreeFile[];
+  /** It is one file made from a role, and no folder. */
+  readonly subagent?: Subagent;
 }
 
 export interface Audience {
   readonly clients: readonly string[];
   readonly category?: string;
+  /** Says which skills and roles go with a role. */
+  readonly graph?: Graph;
 }
 
+export const audienceOf = (graph: Graph, id: PackageId): Audience => ({
+  clients: graph.clientsOf(id),
+  category: graph.manifest.entries.get(id)?.category,
+  graph,
+});
+
+/** Equal where a package lies in the same places, for the same clients and with the same skills attached. */
+export const layoutOf = (targets: readonly Target[]): string =>
+  JSON.stringify(targets.map(({ real, clients, subagent }) => [real, clients, subagent]));
+
+type Placed = Pick<Locked, "kind" | "name" | "version" | "servers">;
+
 interface Folder extends ClientFolder {
-  readonly versionFiles: readonly string[];
+  readonly versionFiles?: readonly string[];
+  readonly suffix?: string;
+  readonly subagent?: Subagent;
 }
 
 export class Targets {
@@ -33,18 +56,17 @@ export class Targets {
 
   constructor(private readonly scope: Scope) {}
 
-  of({ name, version }: Pick<Locked, "name" | "version">, audience: Audience): Target[] {
-    const folders = remember(this.folders, `${audience.clients} ${audience.category ?? ""}`, () =>
-      this.foldersFor(audience),
-    );
-    return [...groupBy(folders, ({ folder }) => this.realOf(join(folder, name)))].map(
+  of(placed: Placed, audience: Audience): Target[] {
+    const pathIn = ({ folder, suffix = "" }: Folder): string => join(folder, placed.name + suffix);
+    return [...groupBy(this.foldersFor(placed, audience), (folder) => this.realOf(pathIn(folder)))].map(
       ([real, [first, ...others]]) => ({
         real,
         clients: [first, ...others].flatMap(({ clients }) => clients),
-        paths: [join(first.folder, name), ...others.map(({ folder }) => join(folder, name))],
-        extras: [first, ...others].flatMap(({ versionFiles }) =>
-          versionFiles.map((file) => treeFile(file, Buffer.from(`${plainVersion(version)}\n`))),
+        paths: [pathIn(first), ...others.map(pathIn).filter((path) => path !== pathIn(first))],
+        extras: [first, ...others].flatMap(({ versionFiles = [] }) =>
+          versionFiles.map((file) => treeFile(file, Buffer.from(`${plainVersion(placed.version)}\n`))),
         ),
+        subagent: first.subagent,
       }),
     );
   }
@@ -57,7 +79,41 @@ export class Targets {
     );
   }
 
-  private foldersFor({ clients, category }: Audience): Folder[] {
+  /** The folders in which a client looks for packages of this kind today. */
+  readBy(client: string, kind: KindName): string[] {
+    const { places, global } = this.scope;
+    const { home, table } = KINDS[kind];
+    const scope = global ? "user" : "project";
+    if (home === "skills") return foldersOf(client, places);
+    if (home === "servers") return expand(SERVER_FOLDERS[scope], places);
+    if (client === STRAWPOT) return foldersOf(client, places).map((skills) => join(dirname(skills), table));
+    const template = home === "subagents" ? filesOf(client).subagents?.[scope] : undefined;
+    return template === undefined ? [] : expand(template, places);
+  }
+
+  private foldersFor({ kind, name, servers = {} }: Placed, audience: Audience): Folder[] {
+    const { clients, category, graph } = audience;
+    const { home } = KINDS[kind];
+    if (home === "skills")
+      return remember(this.folders, `${clients} ${category ?? ""}`, () => this.skillFolders(audience));
+    if (home === "servers") {
+      const runsFiles = Object.values(servers).some((server) => usesFolder(server, "PACKAGE_ROOT"));
+      return runsFiles ? this.readBy("", kind).map((folder) => ({ folder, clients })) : [];
+    }
+    return (home === "strawpot" ? [STRAWPOT] : clients).flatMap((client) => {
+      const { format, suffix } = filesOf(client).subagents ?? {};
+      const attached = (of: KindName): string[] => graph?.attached(idOf({ kind, name }), of, client) ?? [];
+      return this.readBy(client, kind).map((folder) => ({
+        folder,
+        suffix,
+        clients: [client],
+        versionFiles: [clientRow(client).versionFile ?? []].flat(),
+        subagent: format && { format, name, skills: attached("skill"), roles: attached("role") },
+      }));
+    });
+  }
+
+  private skillFolders({ clients, category }: Audience): Folder[] {
     return fewestFolders(clients, this.scope.places, category !== undefined).map((chosen) => {
       const rows = chosen.clients.map(clientRow);
       return {

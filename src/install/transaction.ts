@@ -7,6 +7,7 @@
  */
 import {
   chmodSync,
+  chownSync,
   closeSync,
   cpSync,
   fsyncSync,
@@ -20,7 +21,15 @@ import { dirname, join, relative, sep } from "node:path";
 import { isWithin, parentOf } from "../core/paths.ts";
 import type { Tree } from "../core/tree.ts";
 import type { Reporter } from "../host/context.ts";
-import { IS_WINDOWS, ioError, lstat, missingFolders, realPath } from "../host/files.ts";
+import {
+  attempt,
+  IS_WINDOWS,
+  ioError,
+  lstat,
+  missingFolders,
+  readIfPresent,
+  realPath,
+} from "../host/files.ts";
 import { ABSENT, fileFingerprint, fingerprint, folderFingerprint, inspect } from "./inspect.ts";
 import { apply, newOf, oldOf, type Swap, undo, writeJournal } from "./journal.ts";
 import type { Scope } from "./scope.ts";
@@ -70,23 +79,51 @@ export class Transaction {
   /** Keeps the file's mode, and a link at `path` stays a link. `durable` flushes what only the user could write again. */
   putFile(path: string, old: Buffer | undefined, bytes: Buffer, durable = false): void {
     if (old?.equals(bytes)) return;
-    const target = realPath(path);
-    const mode = lstat(target)?.mode;
+    this.stageFile(realPath(path), fileFingerprint(old), old, bytes, durable);
+  }
+
+  /** Puts a file in the place of whatever is at `target`, a link included. */
+  putBytes(target: string, before: string, bytes: Buffer): void {
+    this.stageFile(
+      target,
+      before,
+      before.startsWith("file:") ? readIfPresent(target) : undefined,
+      bytes,
+      false,
+    );
+  }
+
+  private stageFile(
+    target: string,
+    before: string,
+    old: Buffer | undefined,
+    bytes: Buffer,
+    durable: boolean,
+  ): void {
+    const stats = old && lstat(target);
     const write = (file: string, content: Buffer, flush: boolean): void => {
-      const fd = openSync(file, "wx");
+      const fd = openSync(file, "wx", stats?.mode);
       try {
         writeFileSync(fd, content);
         if (flush) fsyncSync(fd);
       } finally {
         closeSync(fd);
       }
-      if (mode !== undefined) chmodSync(file, mode);
+      if (!stats) return;
+      // Only root can give a file away, and it is root that would otherwise take the user's file from them.
+      attempt(() => chownSync(file, stats.uid, stats.gid));
+      chmodSync(file, stats.mode);
     };
-    this.stage(target, fileFingerprint(old), (slot) => {
-      if (old) write(oldOf({ slot }), old, false);
-      write(newOf({ slot }), bytes, durable && old !== undefined);
-      return fileFingerprint(bytes);
-    });
+    this.stage(
+      target,
+      before,
+      (slot) => {
+        if (old) write(oldOf({ slot }), old, false);
+        write(newOf({ slot }), bytes, durable && old !== undefined);
+        return fileFingerprint(bytes);
+      },
+      true,
+    );
   }
 
   /** Makes `target` a copy of whatever is at `original` now. */
@@ -102,7 +139,7 @@ export class Transaction {
   }
 
   remove(target: string, before: string): void {
-    this.stage(target, before, () => ABSENT);
+    this.stage(target, before, () => ABSENT, before.startsWith("file:"));
   }
 
   /** Synchronous from the journal's writing to its removal, so that only a kill can come between. */
@@ -127,9 +164,9 @@ export class Transaction {
   }
 
   /** `build` fills the slot and gives the fingerprint that the target will have. */
-  private stage(target: string, before: string, build: (slot: string) => string): void {
+  private stage(target: string, before: string, build: (slot: string) => string, isFile = false): void {
     try {
-      const slot = join(this.staging.for(target), String(this.swaps.length));
+      const slot = join(this.staging.for(target, isFile), String(this.swaps.length));
       this.swaps.push({ target, slot, before, after: build(slot) });
     } catch (error) {
       throw ioError(error, `write ${this.scope.key(target)}`);

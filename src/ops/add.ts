@@ -1,18 +1,23 @@
-/** `kitbag add`: locks and installs the chosen packages. Other packages are left as they are. */
+/** `kitbag add`: locks and installs the chosen packages with their dependencies. Other packages are left as they are. */
 import { isError, KitbagError } from "../core/errors.ts";
+import { idOf, KINDS, labelOf, nounFor, type PackageId, reachesClients } from "../core/kinds.ts";
+import type { Manifest } from "../core/manifest.ts";
+import { namedNeeds } from "../core/needs.ts";
 import { isFolderName } from "../core/paths.ts";
 import { parseSource } from "../core/source-spec.ts";
 import { composed, count } from "../core/text.ts";
 import { type Context, withTask } from "../host/context.ts";
 import { startedAhead } from "../host/pacing.ts";
-import { Change, type ChangeOptions, type Outcome } from "../install/change.ts";
 import { readManifest } from "../install/project.ts";
-import type { Scope } from "../install/scope.ts";
+import { findScope, type Scope } from "../install/scope.ts";
 import type { Fetched } from "../sources/source.ts";
+import type { Sources } from "../sources/sources.ts";
 import { installedPaths } from "./browse.ts";
 import { Entries, type EntryFlags } from "./entries.ts";
 import { lockPackage } from "./lock-package.ts";
 import { openTyped } from "./offers.ts";
+import { openElsewhere } from "./plugins.ts";
+import { type Done, type Revised, Revision, type RevisionOptions } from "./revision.ts";
 import {
   type Chooser,
   firstClients,
@@ -22,9 +27,9 @@ import {
   selectPackages,
   typedClients,
 } from "./select.ts";
-import { type Workspace, withSources, withWorkspace } from "./workspace.ts";
+import { anyWith, type Workspace, withSources, withWorkspace } from "./workspace.ts";
 
-export interface AddOptions extends ChangeOptions, PackageFlags, EntryFlags {
+export interface AddOptions extends RevisionOptions, PackageFlags, EntryFlags {
   readonly sources: readonly string[];
   readonly clients: readonly string[];
   readonly choose?: Chooser;
@@ -36,7 +41,7 @@ export interface Skipped {
   readonly error: KitbagError;
 }
 
-export interface Added extends Outcome {
+export interface Added extends Done {
   readonly skipped: readonly Skipped[];
 }
 
@@ -60,26 +65,28 @@ export function add(ctx: Context, scope: Scope, options: AddOptions): Promise<Ad
     );
     const selections: Selection[] = [];
     for (const catalogue of catalogues) {
-      for (const selection of await selectPackages(ctx, catalogue, options, options.choose))
-        selections.push(selection);
+      const chosen = await selectPackages(ctx, catalogue, options, options.choose, (plugin) =>
+        openElsewhere(sources, catalogue, plugin),
+      );
+      for (const selection of chosen) selections.push(selection);
     }
-    if (options.as !== undefined && selections.filter(({ offer }) => !offer.broken).length > 1) {
+    if (
+      options.as !== undefined &&
+      selections.filter(({ offer, companion }) => !offer.broken && !companion).length > 1
+    ) {
       throw new KitbagError(
         "USAGE",
-        "`--as` renames one skill, and several were chosen",
+        "`--as` renames one package, and several were chosen",
         "choose one with `-s <name>`",
       );
     }
-    const fallback =
-      typed ?? readManifest(ctx, scope).clients ?? (await firstClients(ctx, scope, options.choose));
-    const access = options.dryRun ? "preview" : "write";
-    const added = await withWorkspace(ctx, scope, access, (space) =>
-      addSelected(
-        space,
-        selections,
-        new Entries(space, options, space.manifest.clients ?? fallback, typed),
-        options,
-      ),
+    const needsClients = selections.some(({ offer }) => reachesClients(offer.kind) && !offer.broken);
+    const recorded = typed ?? readManifest(ctx, scope).clients;
+    const clients = recorded ?? (needsClients ? await firstClients(ctx, scope, options.choose) : undefined);
+    const added = await addInEach(ctx, sources, partsOf(ctx, scope, selections), options, (space) =>
+      space.scope === scope
+        ? new Entries(space, options, space.manifest.clients ?? clients, typed)
+        : new Entries(space, options, space.manifest.clients, undefined),
     );
     if (options.sources.some((one) => parseSource(one).credentials)) {
       ctx.report.note("the credentials in the URL were not stored; a later fetch needs them again");
@@ -121,49 +128,138 @@ function checkFlags({ as, category, link, sources, names, all }: AddOptions): vo
   }
 }
 
-async function addSelected(
+interface Part {
+  readonly scope: Scope;
+  readonly selections: readonly Selection[];
+}
+
+/** Integrations go to the personal manifest, whatever the rest does. */
+function partsOf(ctx: Context, scope: Scope, selections: readonly Selection[]): Part[] {
+  const isPersonal = ({ offer }: Selection): boolean =>
+    KINDS[offer.kind].globalOnly === true && !offer.broken;
+  const [first] = selections.filter(isPersonal);
+  if (!first) return [{ scope, selections }];
+  const rest = selections.filter((one) => !isPersonal(one));
+  const { noun } = KINDS[first.offer.kind];
+  if (scope.global && (rest.length === 0 || selections.some((one) => isPersonal(one) && !one.optional))) {
+    const message = `${first.offer.name} is an ${noun}, which is always installed for you and never for one project, so \`--global\` is implied and not accepted`;
+    throw new KitbagError("GLOBAL_IMPLIED", message);
+  }
+  if (scope.global) return [{ scope, selections }];
+  const personal = findScope(ctx, true);
+  const moved = selections.filter(isPersonal).map((selection) => {
+    const { catalogue } = selection;
+    const { origin } = catalogue.source;
+    const source = parseSource(origin.source).local
+      ? personal.record(scope.locate(origin.source))
+      : origin.source;
+    return {
+      ...selection,
+      catalogue: { ...catalogue, source: { ...catalogue.source, origin: { ...origin, source } } },
+    };
+  });
+  ctx.report.note(`an ${noun} belongs to you and not to the project; \`kitbag list -g\` shows it`);
+  return [...(rest.length > 0 ? [{ scope, selections: rest }] : []), { scope: personal, selections: moved }];
+}
+
+/** Every part is staged and checked before any is committed. */
+async function addInEach(
+  ctx: Context,
+  sources: Sources,
+  parts: readonly Part[],
+  options: AddOptions,
+  entriesIn: (space: Workspace) => Entries,
+  staged: readonly (Revised & Added)[] = [],
+): Promise<Added> {
+  const [part, ...others] = parts;
+  if (part) {
+    return withWorkspace(ctx, part.scope, options.dryRun ? "preview" : "write", async (space) => {
+      const revised = await stage(space, sources, part.selections, entriesIn(space), options);
+      return addInEach(ctx, sources, others, options, entriesIn, [...staged, revised]);
+    });
+  }
+  for (const revised of staged) revised.commit();
+  return {
+    packages: staged.flatMap(({ packages }) => packages),
+    inserts: staged.flatMap(({ inserts }) => inserts),
+    backups: staged.flatMap(({ backups }) => backups),
+    chores: staged.flatMap(({ chores }) => chores),
+    skipped: staged.flatMap(({ skipped }) => skipped),
+  };
+}
+
+async function stage(
   space: Workspace,
+  sources: Sources,
   selections: readonly Selection[],
   entries: Entries,
   options: AddOptions,
-): Promise<Added> {
+): Promise<Revised & Added> {
   const { ctx, survey } = space;
-  const change = new Change(ctx, space, survey, options);
+  const revision = new Revision(space, sources, options, entries.reach());
   const skipped: Skipped[] = [];
+  const optionals = new Map<PackageId, Selection>();
+  const manifest = (): Manifest => ({ ...space.manifest, clients: entries.defaults, entries: entries.all });
+  const skip = ({ offer }: Selection, error: KitbagError, subject = ""): void => {
+    ctx.report.warn(`skipped ${subject}${error.message}`);
+    skipped.push({ name: offer.name, path: offer.path, error });
+  };
   const fetch = ({ catalogue, offer }: Selection): Promise<Fetched> =>
     offer.broken ? Promise.reject(offer.broken) : catalogue.source.fetch(offer);
 
-  await withTask(ctx, "Installing", async (task) => {
+  const revised = await withTask(ctx, "Installing", async (task) => {
     for (const [selection, fetching] of startedAhead(selections, fetch)) {
       const { catalogue, offer, optional } = selection;
       task.update(`${entries.added.size + skipped.length + 1}/${selections.length} ${offer.name}`);
       const fetched = await fetching.catch((error: unknown) => {
         if (!optional || selections.length === 1 || !isError(error, ...FAULTS_OF_ONE_PACKAGE)) throw error;
-        ctx.report.warn(`skipped ${error.message}`);
-        skipped.push({ name: offer.name, path: offer.path, error });
+        skip(selection, error);
       });
       const entry = fetched && entries.add(selection, fetched.summary.category);
       if (!fetched || !entry) continue;
-      const clients = entry.clients ?? entries.defaults;
-      const locked = lockPackage(space, catalogue.source, fetched, {
+      const taken = lockPackage(space, catalogue.source, fetched, {
         entry,
         path: offer.path,
-        clients,
         dryRun: options.dryRun,
       });
-      await change.place(locked, { clients, category: entry.category }, fetched.tree);
+      if (optional && taken.locked.needs) optionals.set(idOf(entry), selection);
+      await revision.take(taken, {
+        clients: entry.clients ?? entries.defaults ?? [],
+        category: entry.category,
+      });
     }
+    if (entries.added.size === 0) {
+      const message = `none of the ${count(skipped.length, nounFor(selections.map(({ offer }) => offer)))} can be installed`;
+      throw new KitbagError("PACKAGE_INVALID", message, "the warnings above give each cause");
+    }
+    if (anyWith("needs", revision.lock)) {
+      const dependencies = new (await import("./dependencies.ts")).Dependencies(revision, true);
+      const serving = new Set<PackageId>();
+      for (
+        let failure = await dependencies.resolve(manifest());
+        failure;
+        failure = await dependencies.resolve(manifest())
+      ) {
+        // Like a broken package, one that was taken with the rest is skipped, unless the rest was only there for it.
+        const id = failure.roots.findLast((root) => optionals.has(root));
+        const selection = id && optionals.get(id);
+        if (!id || !selection) throw failure.error;
+        for (const one of serving.add(id))
+          for (const need of namedNeeds(revision.lock.get(one)?.needs)) serving.add(idOf(need));
+        if ([...entries.added].every((one) => serving.has(one))) throw failure.error;
+        skip(selection, failure.error, `${labelOf(id)}: `);
+        optionals.delete(id);
+        entries.withdraw(id);
+        revision.withdraw(id);
+      }
+    }
+    return revision.finish(manifest(), new Set());
   });
-  if (entries.added.size === 0) {
-    const message = `none of the ${count(skipped.length, "skill")} can be installed`;
-    throw new KitbagError("PACKAGE_INVALID", message, "the warnings above give each cause");
-  }
-  const outcome = change.commit({ clients: entries.defaults, entries: entries.all });
-  const absent = [...entries.all.keys()].filter((id) => !entries.added.has(id) && survey.isAbsent(id));
+  const absent = [...entries.all.keys()].filter((id) => !revision.taken.has(id) && survey.isAbsent(id));
   if (absent.length > 0) {
     ctx.report.note(
       `\`kitbag install\` would add ${count(absent.length, "other package")} from the manifest`,
     );
   }
-  return { ...outcome, skipped };
+  return { ...revised, skipped };
 }

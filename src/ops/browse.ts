@@ -1,10 +1,12 @@
 /** `kitbag add --list`: what a source offers. Nothing is written outside the cache. */
+import { splitId } from "../core/kinds.ts";
 import type { Context } from "../host/context.ts";
 import { readIfPresent } from "../host/files.ts";
 import { parseReceipt } from "../install/receipt.ts";
 import type { Scope } from "../install/scope.ts";
-import type { Offer } from "../sources/source.ts";
+import type { Discovery } from "../sources/source.ts";
 import { namesakes, noPackages, openTyped, pickOffer } from "./offers.ts";
+import { membersOf, pluginNamed } from "./plugins.ts";
 import { withSources } from "./workspace.ts";
 
 /** Broken packages are included; each says why. */
@@ -13,21 +15,32 @@ export function browse(
   scope: Scope,
   typed: readonly string[],
   names: readonly string[],
-): Promise<Offer[]> {
+): Promise<Discovery> {
   return withSources(ctx, scope, async (sources) => {
     const lists = typed.map(async (one) => {
       const catalogue = await openTyped(ctx, scope, sources, one, () => installedPaths(scope));
-      if (catalogue.offers.length === 0) throw noPackages(catalogue);
+      const { plugins } = catalogue;
+      if (catalogue.offers.length + plugins.length === 0) throw noPackages(catalogue);
       const picks = [catalogue.reading.pick ?? [], names].flat();
-      if (picks.length === 0 || picks.includes("*")) return namesakes(catalogue).flat();
-      return picks.map((pick) => pickOffer(ctx, catalogue, pick));
+      const all = namesakes(catalogue).flat();
+      if (picks.length === 0 || picks.includes("*")) return { offers: all, plugins };
+      const offers = picks.flatMap((pick) => {
+        const [plugin, { kind, name }] = [pluginNamed(catalogue, pick), splitId(pick)];
+        if (plugin) return membersOf(catalogue, plugin);
+        return name === "*" ? all.filter((offer) => offer.kind === kind) : pickOffer(ctx, catalogue, pick);
+      });
+      return { offers, plugins: [] };
     });
-    return (await Promise.all(lists)).flat();
+    const found = await Promise.all(lists);
+    return {
+      offers: found.flatMap(({ offers }) => offers),
+      plugins: found.flatMap(({ plugins }) => plugins),
+    };
   });
 }
 
 /** The folders that kitbag wrote in this scope. */
 export function installedPaths(scope: Scope): Set<string> {
   const text = readIfPresent(scope.receiptFile)?.toString();
-  return new Set([...(text ? parseReceipt(text, scope).keys() : [])].map((key) => scope.pathOf(key)));
+  return new Set([...(text ? parseReceipt(text, scope).targets.keys() : [])].map((key) => scope.pathOf(key)));
 }

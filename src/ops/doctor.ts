@@ -1,11 +1,12 @@
-/** `kitbag doctor`: why might a client not see a skill? Each check is a row, and says what to do about a failure. */
+/** `kitbag doctor`: why might a client not see or use a package? Each check is a row, and says what to do about a failure. */
 import { accessSync, constants } from "node:fs";
 import { dirname, join } from "node:path";
 import { checkEntry, warningsFor } from "../check/check-entry.ts";
+import { filesOf } from "../core/client-files.ts";
 import { foldersOf, isDetected } from "../core/client-folders.ts";
 import { CLIENT_IDS, clientRow } from "../core/clients.ts";
 import { isError } from "../core/errors.ts";
-import { KINDS, splitId } from "../core/kinds.ts";
+import { KINDS, labelOf } from "../core/kinds.ts";
 import { describeOrigin } from "../core/lock.ts";
 import { parseSource } from "../core/source-spec.ts";
 import { count, listSome } from "../core/text.ts";
@@ -15,9 +16,9 @@ import { runGit } from "../host/git.ts";
 import { describeEdits } from "../install/plan.ts";
 import type { Scope } from "../install/scope.ts";
 import { cacheRoot } from "../sources/cache-layout.ts";
-import { disagreements } from "./install.ts";
-import { installedIds } from "./installed.ts";
-import { type Listed, listOne } from "./list.ts";
+import { EQUIPMENT_CHECKS } from "./doctor-equipment.ts";
+import { type Listed, listPackages } from "./list.ts";
+import { disagreements } from "./lock-entry.ts";
 import { type Workspace, withSources, withWorkspace } from "./workspace.ts";
 
 export interface Diagnosis {
@@ -27,11 +28,12 @@ export interface Diagnosis {
   readonly hint?: string;
 }
 
-type Result = Omit<Diagnosis, "check">;
-type Check<Input> = (input: Input) => Promise<Result[]> | Result[];
-type Installed = Workspace & { readonly packages: readonly Listed[]; readonly install: string };
+export type Result = Omit<Diagnosis, "check">;
+export type Check<Input> = (input: Input) => Promise<Result[]> | Result[];
+export type Installed = Workspace & { readonly packages: readonly Listed[]; readonly install: string };
 
 const ok = (message: string): Result[] => [{ status: "ok", message }];
+const isSkill = ({ kind }: Listed): boolean => KINDS[kind].home === "skills";
 const canWrite = (path: string): boolean =>
   attempt(() => accessSync(dirname(missingFolders(path)[0] ?? join(path, "-")), constants.W_OK));
 
@@ -81,15 +83,15 @@ const PROJECT_CHECKS: Record<string, Check<Installed>> = {
   },
 
   packages({ packages, scope, install }) {
-    const missing = packages.filter(({ state }) => state === "missing").map(({ name }) => name);
+    const missing = packages.filter(({ state }) => state === "missing").map(labelOf);
     const results = packages
-      .filter(({ state }) => state === "edited")
-      .map(({ name, edits }): Result => {
+      .filter(({ state, kind }) => state === "edited" && !KINDS[kind].userData)
+      .map(({ edits, ...named }): Result => {
         const files = edits.flatMap((edit) => describeEdits(scope.key(edit.path), [{ ...edit, path: "" }]));
         const hint = `\`${install} --force\` restores the locked copy, with a backup`;
         return {
           status: "warning",
-          message: `${name} is edited${files.length > 0 ? `: ${listSome(files, 3)}` : ""}`,
+          message: `${labelOf(named)} is edited${files.length > 0 ? `: ${listSome(files, 3)}` : ""}`,
           hint,
         };
       });
@@ -103,13 +105,16 @@ const PROJECT_CHECKS: Record<string, Check<Installed>> = {
       const results: Result[] = [];
       for (const locked of [...lock.values()].filter(({ type, link }) => type === "folder" && !link)) {
         try {
-          const { canonical } = await (await sources.open(parseSource(locked.source))).fetch(locked);
-          const message = `${locked.name} has changed in ${describeOrigin(locked)} since it was locked`;
+          const { canonical } = await (await sources.open(parseSource(locked.source))).fetch({
+            ...locked,
+            name: locked.package ?? locked.name,
+          });
+          const message = `${labelOf(locked)} has changed in ${describeOrigin(locked)} since it was locked`;
           if (canonical.digest !== locked.digest)
             results.push({ status: "error", message, hint: `run \`${install}\`` });
         } catch (error) {
           if (!isError(error)) throw error;
-          results.push({ status: "warning", message: `${locked.name}: ${error.message}` });
+          results.push({ status: "warning", message: `${labelOf(locked)}: ${error.message}` });
         }
       }
       return results;
@@ -117,7 +122,7 @@ const PROJECT_CHECKS: Record<string, Check<Installed>> = {
 
   leftovers({ survey, manifest, lock, install }) {
     const names = [...survey.receiptIds()].flatMap((id) =>
-      manifest.entries.has(id) || lock.has(id) ? [] : splitId(id).name,
+      manifest.entries.has(id) || lock.has(id) ? [] : labelOf(id),
     );
     const message = `installed but no longer wanted: ${listSome(names)}`;
     return names.length > 0 ? [{ status: "warning", message, hint: `run \`${install}\`` }] : [];
@@ -136,10 +141,10 @@ const PROJECT_CHECKS: Record<string, Check<Installed>> = {
 
   loading({ packages, scope }) {
     const results: Result[] = [];
-    for (const { kind, name, paths, clients } of packages) {
+    for (const { kind, name, paths, clients } of packages.filter(isSkill)) {
       const file = join(paths[0] ?? "", KINDS[kind].entry);
       const bytes = paths[0] === undefined ? undefined : readIfPresent(file);
-      const warnings = bytes ? warningsFor(checkEntry(bytes, name), scope.key(file), clients) : [];
+      const warnings = bytes ? warningsFor(checkEntry(bytes, name, kind), scope.key(file), clients) : [];
       for (const message of warnings) results.push({ status: "warning", message });
     }
     return results;
@@ -147,7 +152,7 @@ const PROJECT_CHECKS: Record<string, Check<Installed>> = {
 
   shadowing({ packages, scope }) {
     const personal = { ...scope.places, global: true };
-    return (scope.global ? [] : packages).flatMap(({ name, clients, paths }) =>
+    return (scope.global ? [] : packages.filter(isSkill)).flatMap(({ name, clients, paths }) =>
       [...new Set(clients.flatMap((id) => foldersOf(id, personal)))]
         .map((folder) => join(folder, name))
         .filter((path) => exists(path) && !paths.includes(path))
@@ -162,11 +167,15 @@ const PROJECT_CHECKS: Record<string, Check<Installed>> = {
   },
 
   trust({ packages, scope }) {
-    const chosen = new Set(scope.global ? [] : packages.flatMap(({ clients }) => clients));
-    return [...chosen].flatMap((id): Result[] => {
-      const { trust } = clientRow(id);
-      return trust ? [{ status: "note", message: `${id} ${trust}` }] : [];
-    });
+    const notes = (scope.global ? [] : packages).flatMap(({ kind, clients }) =>
+      clients.flatMap((id) => {
+        const { home } = KINDS[kind];
+        const trust =
+          home === "skills" ? clientRow(id).trust : home === "subagents" && filesOf(id).subagents?.trust;
+        return trust ? `${id} ${trust}` : [];
+      }),
+    );
+    return [...new Set(notes)].map((message) => ({ status: "note", message }));
   },
 };
 
@@ -176,12 +185,15 @@ export async function doctor(ctx: Context, scope: Scope): Promise<Diagnosis[]> {
     const project = await withWorkspace(ctx, scope, "read", async (space): Promise<Diagnosis[]> => {
       if (!space.bytes.manifest)
         return [{ check: "manifest", status: "note", message: `there is no kitbag.toml in ${scope.root}` }];
-      const packages = installedIds(space).map((id) => listOne(space, id));
-      return runChecks(PROJECT_CHECKS, {
-        ...space,
-        packages,
-        install: `kitbag install${scope.global ? " -g" : ""}`,
-      });
+      const packages = listPackages(space);
+      return runChecks(
+        { ...PROJECT_CHECKS, ...EQUIPMENT_CHECKS },
+        {
+          ...space,
+          packages,
+          install: `kitbag install${scope.global ? " -g" : ""}`,
+        },
+      );
     });
     return [...machine, ...project];
   } catch (error) {

@@ -2,12 +2,13 @@
 import { join } from "node:path";
 import { clientRow } from "../core/clients.ts";
 import { KitbagError } from "../core/errors.ts";
-import { idOf, type PackageId } from "../core/kinds.ts";
+import { idOf, isLinkable, KINDS, labelOf, type PackageId, reachesClients } from "../core/kinds.ts";
 import { describeOrigin } from "../core/lock.ts";
 import { type Entry, specOf } from "../core/manifest.ts";
 import { diskKey, folderName, isFolderName } from "../core/paths.ts";
 import { remoteKey } from "../core/source-spec.ts";
 import { realPath } from "../host/files.ts";
+import type { Scope } from "../install/scope.ts";
 import type { Catalogue } from "./offers.ts";
 import type { Selection } from "./select.ts";
 import type { Workspace } from "./workspace.ts";
@@ -28,7 +29,7 @@ export class Entries {
   constructor(
     private readonly space: Workspace,
     private readonly flags: EntryFlags,
-    readonly defaults: readonly string[],
+    readonly defaults: readonly string[] | undefined,
     private readonly typed: readonly string[] | undefined,
   ) {
     this.all = new Map(space.manifest.entries);
@@ -36,10 +37,11 @@ export class Entries {
   }
 
   /** Makes the entry for a chosen package; undefined where this command has added it already. */
-  add({ catalogue, offer }: Selection, declaredCategory: string | undefined): Entry | undefined {
-    const { as, link, force } = this.flags;
+  add({ catalogue, offer, companion }: Selection, declaredCategory: string | undefined): Entry | undefined {
+    const { as, force } = this.flags;
+    const link = this.flags.link && isLinkable(offer.kind);
     const { source, ref } = catalogue.source.origin;
-    const name = as === undefined ? offer.name : folderName(as);
+    const name = as === undefined || companion ? offer.name : folderName(as);
     const base = { kind: offer.kind, name, source, ref, path: offer.path || undefined };
     const id = idOf(base);
     const old = this.byDiskKey.get(diskKey(id));
@@ -48,6 +50,18 @@ export class Entries {
     const maySwitch = force && old?.name === name && !isNew;
     if (old && !isSame && !maySwitch) throw nameConflict(old, base, isNew);
     if (isNew) return undefined;
+    if (KINDS[offer.kind].pluginPart && this.space.manifest.servers.has(name)) {
+      const message = `kitbag.toml describes an MCP server named "${name}" already`;
+      throw new KitbagError(
+        "NAME_CONFLICT",
+        message,
+        `\`kitbag mcp remove ${name}\` first, or keep both with \`--as <other-name>\``,
+      );
+    }
+    if (this.flags.link && !link)
+      this.space.ctx.report.note(
+        `each ${KINDS[offer.kind].noun} is written in its clients' own formats, and is not linked`,
+      );
 
     if (isSame && old.ref !== undefined && ref === undefined) {
       this.space.ctx.report.warn(
@@ -55,9 +69,12 @@ export class Entries {
       );
     }
     let clients = old?.clients;
-    if (this.typed) clients = String(this.typed) === String(this.defaults) ? undefined : this.typed;
-    const usesCategories = (clients ?? this.defaults).some((client) => clientRow(client).categories);
-    if (this.flags.category !== undefined && !usesCategories) {
+    if (this.typed && reachesClients(offer.kind))
+      clients = String(this.typed) === String(this.defaults) ? undefined : this.typed;
+    const isSkill = KINDS[offer.kind].home === "skills";
+    const usesCategories =
+      isSkill && (clients ?? this.defaults ?? []).some((client) => clientRow(client).categories);
+    if (this.flags.category !== undefined && isSkill && !usesCategories) {
       this.space.ctx.report.warn("none of the chosen clients uses `--category`");
     }
     const guess = !old && usesCategories ? categoryOf(offer.path, declaredCategory) : undefined;
@@ -65,7 +82,7 @@ export class Entries {
       ...base,
       package: name === offer.name ? undefined : offer.name,
       link: link || undefined,
-      category: this.flags.category ?? old?.category ?? guess,
+      category: isSkill ? (this.flags.category ?? old?.category ?? guess) : undefined,
       clients,
     };
     this.all.set(id, entry);
@@ -74,20 +91,43 @@ export class Entries {
     return entry;
   }
 
+  /** Every client that an entry which this command makes can be for. */
+  reach(): readonly string[] {
+    return (
+      this.typed ?? [
+        ...(this.defaults ?? []),
+        ...[...this.all.values()].flatMap(({ clients }) => clients ?? []),
+      ]
+    );
+  }
+
+  /** Takes back an entry that this command made. */
+  withdraw(id: PackageId): void {
+    const old = this.space.manifest.entries.get(id);
+    this.added.delete(id);
+    if (old) this.all.set(id, old);
+    else this.all.delete(id);
+  }
+
   /** Whether two entries name the same folder of the same source, however it is spelled and at whatever ref. */
   private isSamePackage(old: Entry, entry: Entry, { offers, reading }: Catalogue): boolean {
-    const placeOf = (one: Entry, path = ""): string => {
-      const { local, location } = specOf(one);
-      return local
-        ? realPath(join(this.space.scope.locate(location), path))
-        : `${remoteKey(location)}\n${path}`;
-    };
+    const { scope } = this.space;
     const locked = this.space.lock.get(idOf(old));
     const oldPath = old.path ?? locked?.path;
-    if (placeOf(old, oldPath) === placeOf(entry, entry.path)) return true;
+    if (placeOf(scope, old, oldPath) === placeOf(scope, entry, entry.path)) return true;
     // The source's one package of this name is the same one, wherever its author has moved it.
-    return placeOf(old) === placeOf(entry) && !reading.path && !offers.some(({ path }) => path === oldPath);
+    return (
+      placeOf(scope, old) === placeOf(scope, entry) &&
+      !reading.path &&
+      !offers.some(({ path }) => path === oldPath)
+    );
   }
+}
+
+/** Equal for one folder of one source, however that is spelled and at whatever ref. */
+export function placeOf(scope: Scope, entry: Entry, path = ""): string {
+  const { local, location } = specOf(entry);
+  return local ? realPath(join(scope.locate(location), path)) : `${remoteKey(location)}\n${path}`;
 }
 
 function nameConflict(old: Entry, entry: Entry, bothNew: boolean): KitbagError {
@@ -97,10 +137,15 @@ function nameConflict(old: Entry, entry: Entry, bothNew: boolean): KitbagError {
     const message = `"${old.name}" and "${entry.name}" collide on a case-insensitive disk${sources}`;
     return new KitbagError("NAME_CONFLICT", message, "add one of them with `--as <other-name>`");
   }
+  const { noun } = KINDS[entry.kind];
   const hint = bothNew
     ? "add them one at a time, the second with `--as <other-name>`"
-    : `keep both with \`--as <other-name>\`, or switch with \`--force\` (or \`kitbag remove ${old.name}\` first)`;
-  return new KitbagError("NAME_CONFLICT", `two sources have a skill named "${entry.name}"${sources}`, hint);
+    : `keep both with \`--as <other-name>\`, or switch with \`--force\` (or \`kitbag remove ${labelOf(old)}\` first)`;
+  return new KitbagError(
+    "NAME_CONFLICT",
+    `two sources have ${/^[aeiouM]/.test(noun) ? "an" : "a"} ${noun} named "${entry.name}"${sources}`,
+    hint,
+  );
 }
 
 /** The category that the author gave, in the frontmatter or as the folder in `skills/<category>/<name>`. */

@@ -2,22 +2,47 @@
 import { checkEntry, type Summary, warningsFor } from "../check/check-entry.ts";
 import { CLIENT_IDS } from "../core/clients.ts";
 import { isError, KitbagError } from "../core/errors.ts";
-import { KINDS } from "../core/kinds.ts";
+import { idOf, isLinkable, KINDS } from "../core/kinds.ts";
 import type { Locked } from "../core/lock.ts";
+import { describeServer } from "../core/mcp-server.ts";
 import { parseSource } from "../core/source-spec.ts";
+import { NO_TRAITS, THIS_SYSTEM, type Traits } from "../core/traits.ts";
 import type { Tree } from "../core/tree.ts";
 import type { Context } from "../host/context.ts";
+import { isOnPath } from "../host/programs.ts";
 import type { Scope } from "../install/scope.ts";
 import { openFolder } from "../sources/folder.ts";
 import type { Sources } from "../sources/sources.ts";
-import { findInstalled, installedIds } from "./installed.ts";
+import { findInstalled, installedIds, scopeHolding } from "./installed.ts";
 import { type Listed, listOne } from "./list.ts";
 import { LockedTrees } from "./locked-trees.ts";
 import { noPackages, openTyped } from "./offers.ts";
 import { selectPackages } from "./select.ts";
 import { type Workspace, withSources, withWorkspace } from "./workspace.ts";
 
-export interface Contents {
+/** What a package asks of this machine. */
+export interface Requirements {
+  readonly defaultAgent: string | null;
+  readonly bin: string | null;
+  /** Its own install command. */
+  readonly setup: string | null;
+  readonly tools: readonly {
+    name: string;
+    description: string | null;
+    command: string | null;
+    found: boolean;
+  }[];
+  readonly env: readonly { name: string; required: boolean; description: string | null; set: boolean }[];
+  readonly params: readonly {
+    name: string;
+    type: string | null;
+    default: string | null;
+    description: string | null;
+  }[];
+  readonly mcp: readonly { name: string; target: string }[];
+}
+
+export interface Contents extends Requirements {
   readonly description: string | null;
   readonly license: string | null;
   readonly files: readonly { readonly path: string; readonly size: number; readonly executable: boolean }[];
@@ -30,7 +55,9 @@ export type Info = Omit<Listed, "state"> & Contents & { readonly state: Listed["
 export function info(ctx: Context, scope: Scope, typed: string, names: readonly string[]): Promise<Info> {
   return withSources(ctx, scope, async (sources) => {
     try {
-      return await withWorkspace(ctx, scope, "read", (space) => installedInfo(space, sources, typed));
+      return await withWorkspace(ctx, scopeHolding(ctx, scope, [typed]), "read", (space) =>
+        installedInfo(space, sources, typed),
+      );
     } catch (error) {
       if (!isError(error, "NOT_INSTALLED") || !isSource(typed)) throw error;
       return sourceInfo(ctx, scope, sources, typed, names);
@@ -51,11 +78,24 @@ async function installedInfo(space: Workspace, sources: Sources, typed: string):
   const id = findInstalled(space, installedIds(space), typed);
   const listed = listOne(space, id);
   const locked = space.lock.get(id);
+  if (!locked && !space.manifest.entries.has(id))
+    throw new KitbagError(
+      "USAGE",
+      `${id} is described in kitbag.toml, and is no package`,
+      "`kitbag mcp list` shows it",
+    );
+  const servers = locked?.servers ?? {};
   const tree = locked && (await treeOf(space, sources, locked, listed));
   const entry = tree?.files.find(({ path }) => path === KINDS[listed.kind].entry);
-  if (!tree || !entry) return { ...listed, description: null, license: null, files: [], warnings: [] };
-  const summary = checkEntry(entry.bytes, listed.name);
-  return { ...listed, ...contentsOf(tree, summary, warningsFor(summary, entry.path, listed.clients)) };
+  if (!tree || !entry || KINDS[listed.kind].pluginPart) {
+    const requirements = requirementsOf(space.ctx, { ...NO_TRAITS, servers });
+    return { ...listed, ...requirements, description: null, license: null, files: [], warnings: [] };
+  }
+  const summary = checkEntry(entry.bytes, listed.name, listed.kind);
+  return {
+    ...listed,
+    ...contentsOf(space.ctx, tree, summary, warningsFor(summary, entry.path, listed.clients)),
+  };
 }
 
 /** The installed copy where it is sound, else the locked bytes where they can be had. */
@@ -67,14 +107,15 @@ async function treeOf(
 ): Promise<Tree | undefined> {
   const [folder] = paths;
   try {
-    if (state !== "ok" || folder === undefined) return await new LockedTrees(space, sources).get(locked);
+    const isCopy = state === "ok" && folder !== undefined && isLinkable(locked.kind);
+    if (!isCopy) return await new LockedTrees(space, sources).get(locked);
     const copy = openFolder(space.ctx, {
       folder,
       source: folder,
       shown: space.scope.key(folder),
       hidden: new Set(),
     });
-    return (await copy.fetch({ kind: locked.kind, path: "" })).tree;
+    return (await copy.fetch({ ...locked, path: "" })).tree;
   } catch (error) {
     if (!isError(error)) throw error;
     space.ctx.report.warn(error.message);
@@ -97,7 +138,7 @@ async function sourceInfo(
         : error;
     },
   );
-  const offer = (selections.find((one) => !one.offer.broken) ?? selections[0])?.offer;
+  const offer = (selections.find((one) => !one.offer.broken && !one.companion) ?? selections[0])?.offer;
   if (!offer || offer.broken) throw offer?.broken ?? noPackages(catalogue);
   const { origin } = catalogue.source;
   const { canonical, summary, entryFile, warnings } = await catalogue.source.fetch(offer);
@@ -112,16 +153,49 @@ async function sourceInfo(
     digest: canonical.digest,
     link: false,
     state: null,
+    direct: false,
+    dependencies: summary.traits.needs.map(idOf),
     clients: [],
     paths: [],
     edits: [],
-    ...contentsOf(canonical, summary, [...warningsFor(summary, entryFile, CLIENT_IDS), ...warnings]),
+    ...contentsOf(ctx, canonical, summary, [...warningsFor(summary, entryFile, CLIENT_IDS), ...warnings]),
   };
 }
 
-const contentsOf = ({ files }: Tree, summary: Summary, warnings: readonly string[]): Contents => ({
+const contentsOf = (
+  ctx: Context,
+  { files }: Tree,
+  summary: Summary,
+  warnings: readonly string[],
+): Contents => ({
   description: summary.description,
   license: summary.license ?? null,
   files: files.map(({ path, bytes, executable }) => ({ path, size: bytes.length, executable })),
   warnings,
+  ...requirementsOf(ctx, summary.traits),
+});
+
+const requirementsOf = (ctx: Context, traits: Traits): Requirements => ({
+  defaultAgent: traits.defaultAgent ?? null,
+  bin: traits.bin[THIS_SYSTEM] ?? null,
+  setup: traits.setup[THIS_SYSTEM] ?? null,
+  tools: traits.tools.map(({ name, description = null, install }) => ({
+    name,
+    description,
+    command: install[THIS_SYSTEM] ?? null,
+    found: isOnPath(ctx, name),
+  })),
+  env: traits.env.map(({ name, required, description = null }) => ({
+    name,
+    required,
+    description,
+    set: Boolean(ctx.env[name]),
+  })),
+  params: traits.params.map(({ name, type = null, default: preset = null, description = null }) => ({
+    name,
+    type,
+    default: preset,
+    description,
+  })),
+  mcp: Object.entries(traits.servers).map(([name, server]) => ({ name, target: describeServer(server) })),
 });

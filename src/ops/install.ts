@@ -1,32 +1,24 @@
 /** `kitbag install`: makes the disk match the manifest, with the locked bytes wherever the lock answers it. */
-import { isError, KitbagError } from "../core/errors.ts";
-import { idOf, splitId } from "../core/kinds.ts";
-import { describeOrigin, type Locked, satisfies } from "../core/lock.ts";
-import { type Entry, specOf } from "../core/manifest.ts";
+import { KitbagError } from "../core/errors.ts";
+import { labelOf, reachesClients } from "../core/kinds.ts";
+import { describeOrigin } from "../core/lock.ts";
+import { specOf } from "../core/manifest.ts";
 import { indented } from "../core/text.ts";
 import { type Context, withTask } from "../host/context.ts";
-import { Change, type ChangeOptions, type Outcome, type TreeSupply } from "../install/change.ts";
 import type { Scope } from "../install/scope.ts";
-import { readingOf } from "../sources/source.ts";
 import type { Sources } from "../sources/sources.ts";
-import { lockPackage } from "./lock-package.ts";
-import { LockedTrees } from "./locked-trees.ts";
-import { catalogueOf, pickOffer } from "./offers.ts";
+import { disagreements, lockEntry, lockedFor } from "./lock-entry.ts";
+import { type Revised, Revision, type RevisionOptions } from "./revision.ts";
 import { type Chooser, firstClients, typedClients } from "./select.ts";
-import { type Workspace, withSources, withWorkspace } from "./workspace.ts";
+import { anyWith, type Workspace, withSources, withWorkspace } from "./workspace.ts";
 
-export interface InstallOptions extends ChangeOptions {
+export interface InstallOptions extends RevisionOptions {
   /** For a manifest that records no clients. */
   readonly clients: readonly string[];
   readonly choose?: Chooser;
 }
 
-interface Resolved {
-  readonly locked: Locked;
-  readonly supply: TreeSupply;
-}
-
-export function install(ctx: Context, scope: Scope, options: InstallOptions): Promise<Outcome> {
+export function install(ctx: Context, scope: Scope, options: InstallOptions): Promise<Revised> {
   return withSources(ctx, scope, (sources) =>
     withWorkspace(ctx, scope, options.dryRun ? "preview" : "write", (space) =>
       installAll(space, sources, options),
@@ -34,106 +26,45 @@ export function install(ctx: Context, scope: Scope, options: InstallOptions): Pr
   );
 }
 
-/** The lock's entry, where it answers the manifest's. */
-function lockedFor({ lock, scope }: Workspace, entry: Entry): Locked | undefined {
-  const locked = lock.get(idOf(entry));
-  return locked && satisfies(locked, entry, (location) => scope.record(scope.locate(location)))
-    ? locked
-    : undefined;
-}
-
-/** Each way in which the manifest and the lock disagree. */
-export function disagreements(space: Workspace): string[] {
-  const { manifest, lock } = space;
-  const wanted = [...manifest.entries].flatMap(([id, entry]) => {
-    const locked = lock.get(id);
-    if (!locked) return `${entry.name} is in the manifest but not in the lock`;
-    if (lockedFor(space, entry)) return [];
-    return `${entry.name} has changed in the manifest since it was locked from ${describeOrigin(locked)}`;
-  });
-  const stale = [...lock.keys()].filter((id) => !manifest.entries.has(id));
-  return [...wanted, ...stale.map((id) => `${splitId(id).name} is in the lock but not in the manifest`)];
-}
-
-async function installAll(space: Workspace, sources: Sources, options: InstallOptions): Promise<Outcome> {
-  const { ctx, scope, manifest, lock, survey } = space;
+async function installAll(space: Workspace, sources: Sources, options: InstallOptions): Promise<Revised> {
+  const { ctx, scope, lock, graph } = space;
   if (!space.bytes.manifest) {
     const hint = scope.global ? "`kitbag add -g <source>` starts one" : undefined;
     throw new KitbagError("NO_PROJECT", `there is no kitbag.toml in ${scope.root}`, hint);
   }
   if (options.frozen) refuseOutdated(disagreements(space));
-  const defaults = await defaultClients(space, options);
+  const manifest = { ...space.manifest, clients: await defaultClients(space, options) };
   const entries = [...manifest.entries.values()].map((entry) => ({ entry, locked: lockedFor(space, entry) }));
-  const trees = new LockedTrees(space, sources);
-  trees.prefetch(entries.flatMap(({ locked }) => locked ?? []));
+  const everyClient = [manifest, ...manifest.entries.values()].flatMap(({ clients }) => clients ?? []);
+  const revision = new Revision(space, sources, options, everyClient);
+  const dependencies = [...lock].flatMap(([id, locked]) =>
+    graph.has(id) && !manifest.entries.has(id) ? locked : [],
+  );
+  revision.trees.prefetch([...entries.flatMap(({ locked }) => locked ?? []), ...dependencies]);
   for (const { entry, locked } of entries) if (!locked) sources.open(specOf(entry)).catch(() => {});
 
-  const change = new Change(ctx, space, survey, options);
-  for (const id of new Set([...lock.keys(), ...survey.receiptIds()])) {
-    if (!manifest.entries.has(id)) await change.drop(id);
-  }
-  const changedFolders: string[] = [];
   await withTask(ctx, "Installing", async (task) => {
     for (const [index, { entry, locked }] of entries.entries()) {
       task.update(`${index + 1}/${entries.length} ${entry.name}`);
-      const clients = entry.clients ?? defaults ?? [];
-      const pinned = locked && { locked, supply: () => trees.get(locked) };
-      const resolved =
-        pinned && locked.type !== "folder"
-          ? pinned
-          : await resolve(space, sources, entry, clients, pinned, options);
-      if (options.frozen && resolved.locked !== locked) {
-        changedFolders.push(`${entry.name} has changed in ${describeOrigin(entry)} since it was locked`);
-      } else await change.place(resolved.locked, { clients, category: entry.category }, resolved.supply);
+      const taken = await lockEntry(revision, entry, locked);
+      const audience = { clients: entry.clients ?? manifest.clients ?? [], category: entry.category };
+      await revision.take(taken, options.frozen && taken.locked !== locked ? undefined : audience);
     }
+    if (!anyWith("needs", revision.lock)) return;
+    const unresolved = await new (await import("./dependencies.ts")).Dependencies(revision, false).resolve(
+      manifest,
+    );
+    if (unresolved) throw unresolved.error;
   });
-  refuseOutdated(changedFolders);
-  return change.commit(options.frozen ? manifest : { ...manifest, clients: defaults });
-}
-
-/** Reads an entry's source as it is now. For a local folder that is gone, `pinned` still serves. */
-async function resolve(
-  space: Workspace,
-  sources: Sources,
-  entry: Entry,
-  clients: readonly string[],
-  pinned: Resolved | undefined,
-  { dryRun }: InstallOptions,
-): Promise<Resolved> {
-  const spec = specOf(entry);
-  try {
-    const source = await sources.open(spec);
-    const reading = readingOf(spec, source);
-    const exact = pinned?.locked.path ?? (entry.path === undefined ? undefined : reading.path);
-    const wanted = reading.pick ?? entry.package ?? entry.name;
-    const path = exact ?? pickOffer(space.ctx, await catalogueOf(spec, source), wanted).path;
-    const fetched = await source.fetch({ kind: entry.kind, path });
-    const locked = lockPackage(space, source, fetched, {
-      entry,
-      path,
-      clients,
-      dryRun,
-      quietIfLocked: true,
-    });
-    if (locked !== pinned?.locked && fetched.summary.name !== (entry.package ?? entry.name)) {
-      const advice = `to rename it, give its entry \`package = "${fetched.summary.name}"\``;
-      space.ctx.report.warn(
-        `${entry.name} calls itself "${fetched.summary.name}" in ${fetched.entryFile}; ${advice}`,
-      );
-    }
-    return { locked, supply: fetched.tree };
-  } catch (error) {
-    if (!isError(error)) throw error;
-    const isGone = ["SOURCE_NOT_FOUND", "PACKAGE_NOT_FOUND"].includes(error.code);
-    if (!pinned || !isGone || entry.link) {
-      const hint = isGone
-        ? `mend its entry in kitbag.toml, or run \`kitbag remove ${entry.name}\``
-        : error.hint;
-      throw new KitbagError(error.code, `${entry.name}: ${error.message}`, hint);
-    }
-    space.ctx.report.warn(`${error.message}, so ${entry.name} stays as it was locked`);
-    return pinned;
-  }
+  const changed = options.frozen ? [...revision.lock].filter(([id, locked]) => lock.get(id) !== locked) : [];
+  refuseOutdated(
+    changed.map(
+      ([id, locked]) => `${labelOf(id)} has changed in ${describeOrigin(locked)} since it was locked`,
+    ),
+  );
+  const revised = await withTask(ctx, "Installing", () => revision.finish(manifest, "all", options.frozen));
+  revised.commit();
+  return revised;
 }
 
 async function defaultClients(
@@ -149,7 +80,8 @@ async function defaultClients(
       `change \`clients\` in ${scope.key(scope.manifestFile)}, then run \`kitbag install\``,
     );
   }
-  const needsDefault = [...manifest.entries.values()].some((entry) => !entry.clients);
+  const packages = [...manifest.entries.values()].filter(({ kind }) => reachesClients(kind));
+  const needsDefault = [...packages, ...manifest.servers.values()].some(({ clients }) => !clients);
   return manifest.clients ?? typed ?? (needsDefault ? firstClients(ctx, scope, options.choose) : undefined);
 }
 

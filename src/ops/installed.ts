@@ -1,28 +1,77 @@
 /** Finds the installed package that a typed name means. */
-import { KitbagError } from "../core/errors.ts";
-import { type PackageId, splitId } from "../core/kinds.ts";
+import { isError, KitbagError } from "../core/errors.ts";
+import { KINDS, labelOf, namedBy, type PackageId, splitId } from "../core/kinds.ts";
 import { diskKey, folderName } from "../core/paths.ts";
-import { compareText, didYouMean } from "../core/text.ts";
+import { compareText, didYouMean, listSome } from "../core/text.ts";
+import type { Context } from "../host/context.ts";
+import { readManifest } from "../install/project.ts";
+import { findScope, type Scope } from "../install/scope.ts";
 import type { Workspace } from "./workspace.ts";
 
-/** Every package in the manifest or the lock, sorted. */
+/** Every package in the manifest or the lock, and every server that the manifest describes, sorted. */
 export const installedIds = ({ manifest, lock }: Workspace): PackageId[] =>
-  [...new Set([...manifest.entries.keys(), ...lock.keys()])].sort(compareText);
+  [
+    ...new Set([
+      ...manifest.entries.keys(),
+      ...lock.keys(),
+      ...[...manifest.servers.keys()].map((name) => `mcp:${name}` as const),
+    ]),
+  ].sort((a, b) => compareText(labelOf(a), labelOf(b)));
+
+/** An MCP server often has its skill's name, and is meant by it only where nothing else is. */
+function matching(ids: Iterable<PackageId>, typed: string): PackageId[] {
+  const { kind, name } = splitId(typed);
+  const key = diskKey(folderName(name));
+  const all = [...ids].filter(
+    (id) => diskKey(namedBy(id).name) === key && (kind ?? namedBy(id).kind) === namedBy(id).kind,
+  );
+  const packages = all.filter((id) => !KINDS[namedBy(id).kind].pluginPart);
+  return packages.length > 0 ? packages : all;
+}
 
 export function findInstalled(space: Workspace, ids: readonly PackageId[], typed: string): PackageId {
   const { kind, name } = splitId(typed);
-  const key = diskKey(folderName(name));
-  const found = ids.find(
-    (id) => diskKey(splitId(id).name) === key && (kind ?? splitId(id).kind) === splitId(id).kind,
+  const [found, ...others] = matching(ids, typed);
+  if (found && others.length === 0) return found;
+  if (found) {
+    const message = `"${name}" could mean ${[found, ...others].join(" or ")}`;
+    throw new KitbagError("PACKAGE_AMBIGUOUS", message, `put the kind before the name, as in ${found}`);
+  }
+  const bringers = [...space.lock].flatMap(([id, { servers = {} }]) =>
+    Object.hasOwn(servers, name) ? labelOf(id) : [],
   );
-  if (found) return found;
+  if (bringers.length > 0 && (kind === undefined || KINDS[kind].pluginPart)) {
+    const hint = `it comes and goes with that package; \`kitbag mcp list\` shows it`;
+    throw new KitbagError(
+      "NOT_INSTALLED",
+      `the MCP server "${name}" is a part of ${listSome(bringers)}`,
+      hint,
+    );
+  }
   const where = space.scope.global ? "globally" : "in this project";
   const suggestion = didYouMean(
     name,
-    ids.map((id) => splitId(id).name),
+    ids.map((id) => namedBy(id).name).filter((one) => one !== name),
   );
   const hint = space.scope.global
     ? "`kitbag list -g` shows what kitbag installed; it leaves everything else alone"
     : "`kitbag list` shows what kitbag installed here; pass `-g` for your personal packages";
-  throw new KitbagError("NOT_INSTALLED", `kitbag has not installed "${name}" ${where}${suggestion}`, hint);
+  throw new KitbagError("NOT_INSTALLED", `kitbag has not installed "${typed}" ${where}${suggestion}`, hint);
+}
+
+/** An integration is added from a project without `-g`, so it is found again without it. */
+export function scopeHolding(ctx: Context, scope: Scope, names: readonly string[]): Scope {
+  if (scope.global) return scope;
+  const personal = findScope(ctx, true);
+  const quiet = { ...ctx, report: { ...ctx.report, warn() {} } };
+  const idsIn = (one: Scope): PackageId[] => [...readManifest(quiet, one).entries.keys()];
+  try {
+    const ours = idsIn(personal).filter((id) => KINDS[namedBy(id).kind].globalOnly);
+    const isOurs = (name: string): boolean =>
+      matching(ours, name).length > 0 && matching(idsIn(scope), name).length === 0;
+    return names.every(isOurs) ? personal : scope;
+  } catch (error) {
+    if (isError(error)) return scope;
+    throw error;
+  }
 }

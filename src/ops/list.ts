@@ -1,6 +1,7 @@
 /** `kitbag list`: each package, and whether the disk still matches the lock. It fetches nothing. */
 import { join } from "node:path";
-import { type KindName, type PackageId, splitId } from "../core/kinds.ts";
+import { STRAWPOT } from "../core/clients.ts";
+import { idOf, KINDS, type KindName, namedBy, type PackageId, reachesClients } from "../core/kinds.ts";
 import { specOf } from "../core/manifest.ts";
 import { isLitter } from "../core/paths.ts";
 import { digestOf } from "../core/tree.ts";
@@ -10,7 +11,10 @@ import type { Edit } from "../install/plan.ts";
 import type { Scope } from "../install/scope.ts";
 import { installedIds } from "./installed.ts";
 import { typedClients } from "./select.ts";
-import { type Workspace, withWorkspace } from "./workspace.ts";
+import type { ListedServer } from "./servers.ts";
+import { hasInserts, type Workspace, withWorkspace } from "./workspace.ts";
+
+export type State = "ok" | "edited" | "missing";
 
 /** As `--json` prints it, apart from the paths, which are absolute here. */
 export interface Listed {
@@ -24,23 +28,35 @@ export interface Listed {
   /** Null until it is locked. */
   readonly digest: string | null;
   readonly link: boolean;
-  readonly state: "ok" | "edited" | "missing";
+  readonly state: State;
+  /** Whether the manifest names it. The others are dependencies. */
+  readonly direct: boolean;
+  readonly dependencies: readonly PackageId[];
   readonly clients: readonly string[];
   readonly paths: readonly string[];
   readonly edits: readonly Edit[];
 }
 
-export function list(ctx: Context, scope: Scope, clients: readonly string[]): Promise<Listed[]> {
+export function list(
+  ctx: Context,
+  scope: Scope,
+  clients: readonly string[],
+): Promise<{ packages: Listed[]; servers: ListedServer[] }> {
   const only = typedClients(clients, scope);
-  return withWorkspace(ctx, scope, "read", async (space) =>
-    installedIds(space)
-      .map((id) => listOne(space, id))
-      .filter((one) => !only || one.clients.some((client) => only.includes(client))),
-  );
+  const isShown = (one: Pick<Listed, "clients">): boolean =>
+    !only || one.clients.some((client) => only.includes(client));
+  return withWorkspace(ctx, scope, "read", async (space) => ({
+    packages: listPackages(space).filter(isShown),
+    servers: hasInserts(space) ? (await import("./servers.ts")).listServers(space).filter(isShown) : [],
+  }));
 }
 
-export function listOne({ manifest, lock, survey }: Workspace, id: PackageId): Listed {
-  const { kind = "skill", name } = splitId(id);
+/** Those of the five kinds. A plugin's server is listed with the other servers. */
+export const listPackages = (space: Workspace): Listed[] =>
+  installedIds(space).flatMap((id) => (KINDS[namedBy(id).kind].pluginPart ? [] : listOne(space, id)));
+
+export function listOne({ manifest, lock, survey, graph }: Workspace, id: PackageId): Listed {
+  const { kind, name } = namedBy(id);
   const entry = manifest.entries.get(id);
   const locked = lock.get(id);
   const states = locked ? survey.states(locked) : [];
@@ -58,8 +74,14 @@ export function listOne({ manifest, lock, survey }: Workspace, id: PackageId): L
     commit: locked?.commit ?? null,
     digest: locked?.digest ?? liveDigest,
     link: (locked ?? entry)?.link ?? false,
-    state: isIn("edited") ? "edited" : isIn("missing") || states.length === 0 ? "missing" : "ok",
-    clients: entry?.clients ?? manifest.clients ?? [],
+    state: isIn("edited") ? "edited" : isIn("missing") || !locked ? "missing" : "ok",
+    direct: entry !== undefined,
+    dependencies: [
+      ...new Set(
+        locked?.needs?.flatMap((need) => (!need.optional || graph.has(idOf(need)) ? idOf(need) : [])),
+      ),
+    ],
+    clients: reachesClients(kind) ? graph.clientsOf(id) : [STRAWPOT],
     paths: survey.targetsOf(id).flatMap(({ paths }) => paths),
     edits: states.flatMap(({ target, edits }) =>
       edits.map((edit) => ({ ...edit, path: join(target.paths[0], edit.path) })),

@@ -1,35 +1,38 @@
-/** Caches a fetched package, passes on its warnings and says what the lock should hold for it. */
+/** Says what the lock should hold for a fetched package, and what the user should know about it. */
 import { warningsFor } from "../check/check-entry.ts";
-import { clientRow } from "../core/clients.ts";
+import { filesOf } from "../core/client-files.ts";
+import { clientRow, STRAWPOT } from "../core/clients.ts";
 import { KitbagError } from "../core/errors.ts";
-import { idOf, KINDS } from "../core/kinds.ts";
+import { idOf, KINDS, labelOf } from "../core/kinds.ts";
 import { formatLocked, type Locked } from "../core/lock.ts";
 import type { Entry } from "../core/manifest.ts";
-import { listSome } from "../core/text.ts";
-import { render } from "../install/render.ts";
+import { anchored, type Servers } from "../core/mcp-server.ts";
+import { LIMITING_KEYS, UNSAFE_KEYS } from "../core/subagent.ts";
+import { listSome, oneLine } from "../core/text.ts";
+import { NO_TRAITS, THIS_SYSTEM } from "../core/traits.ts";
+import { renamed } from "../install/render.ts";
 import type { Fetched, Source } from "../sources/source.ts";
+import type { Taken } from "./revision.ts";
 import type { Workspace } from "./workspace.ts";
 
 export interface LockRequest {
   readonly entry: Pick<Entry, "kind" | "name" | "package" | "link">;
   readonly path: string;
-  readonly clients: readonly string[];
   readonly dryRun?: boolean;
   /** Keeps quiet about a package that is locked as it is, whose faults were named when it was added. */
   readonly quietIfLocked?: boolean;
 }
 
-export function lockPackage(
-  space: Workspace,
-  source: Source,
-  fetched: Fetched,
-  request: LockRequest,
-): Locked {
+/** An instruction file is read at every turn, so a pointer quotes no more than this. */
+const POINTER_CHARACTERS = 300;
+
+export function lockPackage(space: Workspace, source: Source, fetched: Fetched, request: LockRequest): Taken {
   const { entry, path } = request;
   const { kind, name, link } = entry;
   if (link && !source.folder)
     throw new KitbagError("USAGE", "only a local folder can be linked", "unpack it, and link that");
   const { canonical, summary } = fetched;
+  const { traits } = summary;
   const fresh: Locked = {
     kind,
     name,
@@ -39,7 +42,11 @@ export function lockPackage(
     link,
     version: link ? undefined : summary.version,
     digest: link ? undefined : canonical.digest,
-    renamedDigest: entry.package === undefined ? undefined : render(canonical, entry).digest,
+    renamedDigest: entry.package === undefined ? undefined : renamed(canonical, entry).digest,
+    description: KINDS[kind].pointedAt
+      ? [...oneLine(summary.description)].slice(0, POINTER_CHARACTERS).join("")
+      : undefined,
+    ...(traits !== NO_TRAITS && lockedTraits(fetched, entry)),
   };
   // A new commit that left this package alone is no reason to touch the lock.
   const old = space.lock.get(idOf(entry));
@@ -48,28 +55,92 @@ export function lockPackage(
     old.digest === fresh.digest &&
     formatLocked(old) === formatLocked({ ...fresh, commit: old.commit });
 
-  if (!link && !(request.dryRun && source.folder)) space.cache.put(canonical);
-  if (!(isSame && request.quietIfLocked)) {
-    for (const warning of warningsOf(fetched, request)) space.ctx.report.warn(warning);
-  }
-  return isSame ? old : fresh;
+  const admit = (clients: readonly string[]): void => {
+    if (!link && !(request.dryRun && source.folder)) space.cache.put(canonical);
+    if (isSame && request.quietIfLocked) return;
+    for (const warning of warningsOf(fetched, entry, clients)) space.ctx.report.warn(warning);
+    const unset = (fresh.env ?? []).filter((variable) => !space.ctx.env[variable]);
+    if (unset.length > 0)
+      space.ctx.report.note(`${labelOf(entry)} needs ${listSome(unset)} in its environment`);
+    if (traits.params.length > 0) {
+      const names = listSome(
+        traits.params.map((param) => param.name),
+        4,
+      );
+      space.ctx.report.note(
+        `${labelOf(entry)} takes the settings ${names}; \`kitbag info ${labelOf(entry)}\` describes them`,
+      );
+    }
+  };
+  return { locked: isSame ? old : fresh, supply: fetched.tree, source, traits, admit };
 }
 
-function warningsOf(
-  { summary, entryFile, tree, warnings }: Fetched,
-  { entry, clients }: LockRequest,
-): string[] {
+function lockedTraits(
+  { summary: { traits }, canonical }: Fetched,
+  { kind, name }: LockRequest["entry"],
+): Partial<Locked> {
+  const some = <T extends object>(values: T): T | undefined =>
+    Object.keys(values).length > 0 ? values : undefined;
+  const holds = (path: string): boolean =>
+    !KINDS[kind].singleFile &&
+    canonical.files.some((file) => file.path === path || file.path.startsWith(`${path}/`));
+  const servers: Servers = Object.fromEntries(
+    Object.entries(traits.servers).map(([own, server]) =>
+      KINDS[kind].pluginPart ? [name, server] : [own, anchored(server, holds)],
+    ),
+  );
+  return {
+    needs: some(traits.needs),
+    tools: some(traits.tools.map((tool) => tool.name)),
+    env: some(traits.env.flatMap((variable) => (variable.required ? variable.name : []))),
+    setup: some(traits.setup) && true,
+    bin: some(traits.bin),
+    servers: some(servers),
+  };
+}
+
+function warningsOf(fetched: Fetched, entry: LockRequest["entry"], clients: readonly string[]): string[] {
+  const { summary, entryFile, tree } = fetched;
+  const { home, entry: entryName } = KINDS[entry.kind];
   const findings = summary.findings.filter(
     ({ rule }) => entry.package === undefined || rule.field !== "name",
   );
-  const nested = tree.files.flatMap(({ path }) => (path.endsWith(`/${KINDS[entry.kind].entry}`) ? path : []));
-  const forClients = clients.flatMap((id) => {
+  const warnings = [...warningsFor({ ...summary, findings }, entryFile, clients), ...fetched.warnings];
+
+  const nested =
+    home === "skills" ? tree.files.flatMap(({ path }) => (path.endsWith(`/${entryName}`) ? path : [])) : [];
+  for (const id of home === "strawpot" ? [STRAWPOT] : clients) {
     const { versionFile, loadsNested } = clientRow(id);
     if (entry.link && versionFile)
-      return `${id} ignores a package without a ${versionFile} file, which a link does not add`;
-    return loadsNested && nested.length > 0
-      ? `${entry.name} holds ${listSome(nested, 3)}, which ${id} will load as well`
-      : [];
-  });
-  return [...warningsFor({ ...summary, findings }, entryFile, clients), ...warnings, ...forClients];
+      warnings.push(`${id} ignores a package without a ${versionFile} file, which a link does not add`);
+    if (loadsNested && nested.length > 0)
+      warnings.push(`${entry.name} holds ${listSome(nested, 3)}, which ${id} will load as well`);
+  }
+  if (
+    home !== "servers" &&
+    tree.files.find(({ path }) => path === entryName)?.bytes.includes("CLAUDE_PLUGIN_ROOT")
+  )
+    warnings.push(
+      `${entryFile} mentions CLAUDE_PLUGIN_ROOT, which has a value only inside Claude Code's own plugins`,
+    );
+
+  const { bin, setup } = summary.traits;
+  const program = bin[THIS_SYSTEM];
+  if (program === undefined && Object.keys(bin).length > 0)
+    warnings.push(
+      `${labelOf(entry)} has no program for ${THIS_SYSTEM}, only for ${Object.keys(bin).join(" and ")}`,
+    );
+  if (program && !setup[THIS_SYSTEM] && !tree.files.some(({ path }) => path === program))
+    warnings.push(`${labelOf(entry)} names the program ${program}, which is not among its files`);
+  if (home !== "subagents") return warnings;
+
+  const unsafe = summary.keys.filter((key) => UNSAFE_KEYS.includes(key));
+  const unlimited = clients.filter((id) => (filesOf(id).subagents?.format ?? "claude") !== "claude");
+  if (unsafe.length > 0)
+    warnings.push(`${entryFile}: the subagent is written without its ${unsafe.join(" and ")}`);
+  if (unlimited.length > 0 && summary.keys.some((key) => LIMITING_KEYS.includes(key)))
+    warnings.push(
+      `a role's list of tools is in Claude Code's terms, so it does not limit the subagent in ${unlimited.join(", ")}`,
+    );
+  return warnings;
 }

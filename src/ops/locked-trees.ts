@@ -1,6 +1,6 @@
 /** Gets the exact bytes that the lock names: from the cache, else from the source, and verified either way. */
 import { isError, KitbagError } from "../core/errors.ts";
-import { idOf } from "../core/kinds.ts";
+import { idOf, labelOf } from "../core/kinds.ts";
 import { describeOrigin, type Locked } from "../core/lock.ts";
 import { specOf } from "../core/manifest.ts";
 import { parseSource } from "../core/source-spec.ts";
@@ -31,32 +31,35 @@ export class LockedTrees {
     const cached = this.space.cache.get(locked.digest ?? "");
     if (cached) return cached;
     const { canonical } = await this.open(locked)
-      .then((source) => source.fetch(locked))
+      .then((source) => source.fetch({ ...locked, name: locked.package ?? locked.name }))
       .catch((error: unknown) => {
         throw isError(error)
-          ? new KitbagError(error.code, `${locked.name}: ${error.message}`, error.hint)
+          ? new KitbagError(error.code, `${labelOf(locked)}: ${error.message}`, error.hint)
           : error;
       });
     if (canonical.digest !== locked.digest) {
       throw new KitbagError(
         "DIGEST_MISMATCH",
-        `${locked.name} from ${describeOrigin(locked)} does not match the digest in the lock\n  locked ${locked.digest}\n  found  ${canonical.digest}`,
+        `${labelOf(locked)} from ${describeOrigin(locked)} does not match the digest in the lock\n  locked ${locked.digest}\n  found  ${canonical.digest}`,
       );
     }
     this.space.cache.put(canonical);
     return canonical;
   }
 
-  private open(locked: Locked): Promise<Source> {
-    const { manifest, lock, cache } = this.space;
+  /** Its source, at the locked commit. */
+  open(locked: Locked): Promise<Source> {
+    const { manifest, lock, cache, graph } = this.space;
     // The manifest's spelling may carry credentials, which the lock never does.
-    const entry = manifest.entries.get(idOf(locked));
-    const spec = { ...parseSource(locked.source), credentials: entry && specOf(entry).credentials };
+    const entry = manifest.entries.get(graph.chainTo(idOf(locked))[0] ?? idOf(locked));
+    const typed = entry && specOf(entry);
+    const credentials = typed?.location === locked.source ? typed.credentials : undefined;
+    const spec = { ...parseSource(locked.source), credentials };
     const otherCommits = (): string[] =>
       [...lock.values()].flatMap((other) =>
         other.source === locked.source &&
         other.commit &&
-        manifest.entries.has(idOf(other)) &&
+        graph.has(idOf(other)) &&
         !cache.has(other.digest ?? "")
           ? other.commit
           : [],

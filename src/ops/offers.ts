@@ -1,7 +1,7 @@
 /** What a source offers, once copies are told from namesakes, and which of that a user means. */
 import { join } from "node:path";
 import { isError, KitbagError } from "../core/errors.ts";
-import { idOf, splitId } from "../core/kinds.ts";
+import { idOf, KINDS, type KindName, labelOf, nounFor, splitId } from "../core/kinds.ts";
 import { baseOf, diskKey, folderName, innerPath, isWithin } from "../core/paths.ts";
 import { parseSource, type Reading, type SourceSpec } from "../core/source-spec.ts";
 import { compareText, didYouMean, indented, listSome } from "../core/text.ts";
@@ -9,16 +9,15 @@ import { groupBy, remember } from "../core/values.ts";
 import type { Context } from "../host/context.ts";
 import { exists } from "../host/files.ts";
 import type { Scope } from "../install/scope.ts";
-import { type Offer, readingOf, type Source } from "../sources/source.ts";
+import { type Discovery, type Offer, readingOf, type Source } from "../sources/source.ts";
 import type { Sources } from "../sources/sources.ts";
 
-export interface Catalogue {
+/** Its offers are sorted by name; of several with one name, the likeliest original comes first. */
+export interface Catalogue extends Discovery {
   /** The source as messages give it. */
   readonly label: string;
   readonly source: Source;
   readonly reading: Reading;
-  /** Sorted by name; of several with one name, the likeliest original comes first. */
-  readonly offers: readonly Offer[];
 }
 
 /** Opens a source as typed on the command line. `installed` are this project's own copies, which it does not offer. */
@@ -45,17 +44,25 @@ export async function openTyped(
 }
 
 /** A manifest may ask one source for a thousand packages by name; it is searched once. */
-const searches = new WeakMap<Source, Map<string, Promise<Offer[]>>>();
+const searches = new WeakMap<Source, Map<string, Promise<Discovery>>>();
+
+export function offersIn(source: Source, path: string): Promise<Discovery> {
+  const byPath = searches.get(source) ?? new Map<string, Promise<Discovery>>();
+  searches.set(source, byPath);
+  return remember(byPath, path, async () => {
+    const { offers, plugins } = await source.discover(path);
+    return {
+      plugins,
+      offers: offers.toSorted((a, b) => compareText(a.name, b.name) || rankOf(a) - rankOf(b)),
+    };
+  });
+}
 
 export async function catalogueOf(spec: SourceSpec, source: Source): Promise<Catalogue> {
   const reading = readingOf(spec, source);
   const { path = "" } = reading;
-  const byPath = searches.get(source) ?? new Map<string, Promise<Offer[]>>();
-  searches.set(source, byPath);
-  const offers = await remember(byPath, path, async () =>
-    (await source.discover(path)).sort((a, b) => compareText(a.name, b.name) || rankOf(a) - rankOf(b)),
-  );
-  return { label: path ? `${spec.location}/${path}` : spec.location, source, reading, offers };
+  const label = path ? `${spec.location}/${path}` : spec.location;
+  return { label, source, reading, ...(await offersIn(source, path)) };
 }
 
 /** Where authors put a copy for each client, or what they installed themselves. */
@@ -87,27 +94,52 @@ export function namesakes({ offers }: Pick<Catalogue, "offers">): [Offer, ...Off
   ]);
 }
 
-/** The package that `typed` names: by its name, its path in the source, or failing those its folder. */
-export function pickOffer(ctx: Context, catalogue: Catalogue, typed: string): Offer {
-  const { kind, name } = splitId(typed);
-  const all = catalogue.offers.filter((offer) => kind === undefined || offer.kind === kind);
+/** The packages that `typed` could mean: by their name, their path in the source, or failing those their folder. */
+export function offersNamed(offers: readonly Offer[], typed: string, only?: KindName): Offer[] {
+  const { kind = only, name } = splitId(typed);
   const [folder, path, key] = [folderName(name), innerPath(name), diskKey(folderName(name))];
   const tests: ((offer: Offer) => boolean)[] = [
     (offer) => offer.name === folder,
     (offer) => offer.path === path,
     (offer) => diskKey(offer.name) === key,
-    (offer) => diskKey(baseOf(offer.path)) === key,
+    (offer) => diskKey(baseOf(offer.path)) === key && !KINDS[offer.kind].pluginPart,
   ];
+  const all = offers.filter((offer) => kind === undefined || offer.kind === kind);
   const test = tests.find((one) => all.some(one));
-  const [offer, ...others] = test ? namesakes({ offers: all.filter(test) }).flat() : [];
+  const found = test ? namesakes({ offers: all.filter(test) }).flat() : [];
+  // An MCP server often has its skill's name, and is meant by it only where nothing else is.
+  const packages = found.filter((offer) => !KINDS[offer.kind].pluginPart);
+  return packages.length > 0 ? packages : found;
+}
+
+export function pickOffer(ctx: Context, catalogue: Catalogue, typed: string, only?: KindName): Offer {
+  const { kind = only, name } = splitId(typed);
+  const [offer, ...others] = offersNamed(catalogue.offers, typed, only);
   if (!offer) {
-    const names = [...new Set(all.map((one) => one.name))];
+    const names = [...new Set(catalogue.offers.map(labelOf))];
+    const noun = kind ? KINDS[kind].noun : nounFor(catalogue.offers);
+    const twin = catalogue.offers.find((one) => one.name === name);
+    const tip = twin
+      ? `; did you mean "${idOf(twin)}"?`
+      : didYouMean(
+          name,
+          catalogue.offers.map((one) => one.name),
+        );
     throw new KitbagError(
       "PACKAGE_NOT_FOUND",
-      `${catalogue.label} has no skill "${name}"${didYouMean(name, names)}\n  it has: ${listSome(names, 30) || "none"}`,
+      `${catalogue.label} has no ${noun} "${name}"${tip}\n  it has: ${listSome(names, 30) || "none"}`,
       typed === catalogue.reading.pick
-        ? `"@" names a skill; a tag or a branch goes after "#", as in #${typed}`
+        ? `"@" names a package; a tag or a branch goes after "#", as in #${typed}`
         : undefined,
+    );
+  }
+  const ids = [...new Set([offer, ...others].filter((one) => one.name === offer.name).map(idOf))];
+  if (ids.length > 1) {
+    const message = `in ${catalogue.label}, "${name}" could mean ${ids.join(" or ")}`;
+    throw new KitbagError(
+      "PACKAGE_AMBIGUOUS",
+      message,
+      `put the kind before the name, as in \`-s ${ids[0]}\``,
     );
   }
   const rivals = others.filter(
@@ -117,7 +149,7 @@ export function pickOffer(ctx: Context, catalogue: Catalogue, typed: string): Of
     const paths = [offer, ...rivals].map((one) => one.path);
     throw new KitbagError(
       "PACKAGE_AMBIGUOUS",
-      `${catalogue.label} has several skills that "${name}" could mean${indented(paths)}`,
+      `${catalogue.label} has several ${nounFor([offer, ...rivals])}s that "${name}" could mean${indented(paths)}`,
     );
   }
   for (const other of others) ctx.report.warn(passedOver(other, offer));
@@ -125,11 +157,11 @@ export function pickOffer(ctx: Context, catalogue: Catalogue, typed: string): Of
 }
 
 export const passedOver = (offer: Offer, taken: Offer): string =>
-  `${offer.path} is also named "${offer.name}", and ${taken.path || "the root"} was taken; add it with \`-s ${offer.path} --as <other-name>\``;
+  `${offer.path} is also named "${offer.name}", and ${taken.path || "the root"} was taken; add it with \`-s ${KINDS[offer.kind].pluginPart ? `${offer.kind}:` : ""}${offer.path || "."} --as <other-name>\``;
 
 export function noPackages({ label, source: { folder } }: Catalogue): KitbagError {
   const isBareRepository =
     folder !== undefined && ["HEAD", "objects"].every((name) => exists(join(folder, name)));
   const hint = isBareRepository ? `to read it as a git repository, write file://${folder}` : undefined;
-  return new KitbagError("NO_PACKAGES", `no skills found in ${label}`, hint);
+  return new KitbagError("NO_PACKAGES", `no packages found in ${label}`, hint);
 }

@@ -2,11 +2,13 @@
 import { isDetected } from "../core/client-folders.ts";
 import { CLIENT_IDS, clientIds, clientRow } from "../core/clients.ts";
 import { KitbagError } from "../core/errors.ts";
+import { KINDS, labelOf, nounFor, splitId } from "../core/kinds.ts";
 import { count, listSome } from "../core/text.ts";
 import type { Context } from "../host/context.ts";
 import type { Scope } from "../install/scope.ts";
-import type { Offer } from "../sources/source.ts";
+import type { Offer, Plugin } from "../sources/source.ts";
 import { type Catalogue, namesakes, noPackages, passedOver, pickOffer } from "./offers.ts";
+import { companionsOf, membersOf, noteLeftOut, pluginNamed } from "./plugins.ts";
 
 export interface Choice {
   readonly value: string;
@@ -26,6 +28,8 @@ export interface Selection {
   readonly offer: Offer;
   /** Taken with the rest and not by name, so a fault in it only skips it. */
   readonly optional: boolean;
+  /** A plugin's MCP server, which came along with its only package. */
+  readonly companion?: boolean;
 }
 
 export interface PackageFlags {
@@ -38,54 +42,122 @@ export function refuseAllWithNames({ names, all }: PackageFlags): void {
   throw new KitbagError("USAGE", `\`--all\` contradicts naming ${listSome(names)}`, "drop one of the two");
 }
 
+/** `follow` opens a plugin that a marketplace only points to. */
 export async function selectPackages(
   ctx: Context,
   catalogue: Catalogue,
   flags: PackageFlags,
   choose: Chooser | undefined,
+  follow?: (plugin: Plugin) => Promise<Catalogue>,
 ): Promise<Selection[]> {
-  if (catalogue.offers.length === 0) throw noPackages(catalogue);
   const { pick } = catalogue.reading;
   const typed = [...(pick ? [pick] : []), ...flags.names];
-  const named = new Set(typed.filter((name) => name !== "*").map((name) => pickOffer(ctx, catalogue, name)));
-  const select = (offers: Iterable<Offer>, optional: boolean): Selection[] =>
-    [...offers].map((offer) => ({ catalogue, offer, optional }));
-  const all = flags.all || typed.includes("*");
-  if (named.size > 0 && !all) return select(named, false);
+  const named = new Set<Offer>();
+  const grouped: Offer[] = [];
+  const followed: Selection[] = [];
+  for (const name of flags.all ? [...typed, "*"] : typed) {
+    const { kind, name: bare } = splitId(name);
+    const plugin = pluginNamed(catalogue, name);
+    if (plugin?.elsewhere && follow)
+      followed.push(
+        ...(await selectPackages(ctx, await follow(plugin), { names: [], all: true }, undefined)),
+      );
+    else if (catalogue.offers.length === 0 && !plugin) throw noPackages(catalogue);
+    else if (plugin) grouped.push(...membersOf(catalogue, plugin));
+    else if (bare !== "*") named.add(pickOffer(ctx, catalogue, name));
+    else {
+      const offers = catalogue.offers.filter((offer) => (kind ?? offer.kind) === offer.kind);
+      if (kind && offers.length === 0)
+        throw new KitbagError("PACKAGE_NOT_FOUND", `${catalogue.label} has no ${KINDS[kind].noun}`);
+      for (const offer of offers) grouped.push(offer);
+    }
+  }
+  const selections =
+    typed.length > 0 || flags.all
+      ? [...select(catalogue, named, false), ...allOf(ctx, catalogue, grouped, named)]
+      : await unnamed(ctx, catalogue, choose);
+  noteLeftOut(
+    ctx,
+    catalogue,
+    selections.map(({ offer }) => offer),
+    flags.all || typed.includes("*"),
+  );
+  return [...selections, ...followed];
+}
 
+const select = (catalogue: Catalogue, offers: Iterable<Offer>, optional: boolean): Selection[] =>
+  [...offers].map((offer) => ({ catalogue, offer, optional }));
+
+/** One package of each name among `offers`, apart from the names that are taken already. */
+function allOf(
+  ctx: Context,
+  catalogue: Catalogue,
+  offers: readonly Offer[],
+  named: ReadonlySet<Offer>,
+): Selection[] {
+  const taken = new Set([...named].map(labelOf));
+  const groups = namesakes({ offers: [...new Set(offers)] }).filter(([first]) => !taken.has(labelOf(first)));
+  for (const [first, ...others] of groups) {
+    for (const other of others)
+      ctx.report.warn(other.broken ? `skipped ${other.broken.message}` : passedOver(other, first));
+  }
+  return select(
+    catalogue,
+    groups.map(([first]) => first),
+    true,
+  );
+}
+
+/** Where nothing was named: the source's only package, or what the person chooses. */
+async function unnamed(
+  ctx: Context,
+  catalogue: Catalogue,
+  choose: Chooser | undefined,
+): Promise<Selection[]> {
+  if (catalogue.offers.length === 0) throw noPackages(catalogue);
   const groups = namesakes(catalogue);
   const usable = groups.flat().filter(({ broken }) => !broken);
-  if (all || usable.length <= 1) {
-    const rest = groups.filter((group) => ![...named].some(({ name }) => name === group[0].name));
-    for (const [first, ...others] of rest) {
-      for (const other of others)
-        ctx.report.warn(other.broken ? `skipped ${other.broken.message}` : passedOver(other, first));
-    }
-    return [
-      ...select(named, false),
-      ...select(
-        rest.map(([first]) => first),
-        true,
-      ),
-    ];
+  const companions = companionsOf(catalogue, usable);
+  if (usable.length - companions.length <= 1) {
+    const selections = allOf(ctx, catalogue, catalogue.offers, new Set());
+    return selections.map((one) => ({ ...one, companion: companions.includes(one.offer) }));
   }
   if (!choose) {
-    const names = listSome([...new Set(usable.map(({ name }) => name))], 30);
+    const names = listSome([...new Set(usable.map(labelOf))], 30);
+    const { plugins } = catalogue;
     throw new KitbagError(
       "SELECTION_REQUIRED",
-      `${catalogue.label} has ${count(usable.length, "skill")}, and none was chosen\n  ${names}`,
+      `${catalogue.label} has ${count(usable.length, nounFor(usable))}, and none was chosen\n  ${names}`,
+      plugins.length > 1
+        ? `choose with \`-s <name>\`, a whole plugin as in \`-s plugin:${plugins[0]?.name}\`, or everything with \`--all\``
+        : undefined,
     );
   }
   for (const [{ broken }] of groups) if (broken) ctx.report.warn(`skipped ${broken.message}`);
   const isShared = new Set(groups.filter((group) => group.length > 1).flat());
-  const choices = usable.map((offer) => ({
-    value: offer.path,
-    label: isShared.has(offer) ? `${offer.name} (${offer.path})` : offer.name,
-    hint: offer.description,
-  }));
-  const paths = new Set(await choose(`Which skills from ${catalogue.label}?`, choices));
+  const rows = [
+    ...usable.map((offer) => ({
+      label: isShared.has(offer) ? `${labelOf(offer)} (${offer.path})` : labelOf(offer),
+      hint: offer.description,
+      offers: [offer],
+    })),
+    ...catalogue.plugins
+      .map((plugin) => ({
+        label: `plugin:${plugin.name}`,
+        hint: plugin.description,
+        offers: membersOf(catalogue, plugin, true),
+      }))
+      .filter(({ offers }) => offers.length > 1),
+  ];
+  const choices = rows.map(({ label, hint }, index) => ({ value: String(index), label, hint }));
+  const answers = await choose(
+    `Which ${nounFor(usable).replace(/ry$/, "rie")}s from ${catalogue.label}?`,
+    choices,
+  );
+  const chosen = answers.flatMap((index) => rows[Number(index)]?.offers ?? []);
   return select(
-    usable.filter(({ path }) => paths.has(path)),
+    catalogue,
+    usable.filter((offer) => chosen.includes(offer)),
     false,
   );
 }

@@ -1,4 +1,5 @@
 /** The parts that most commands need, put together and taken down in one place. */
+import type { Lock, Locked } from "../core/lock.ts";
 import type { Context } from "../host/context.ts";
 import { keepHeapSmallFor } from "../host/pacing.ts";
 import { type Access, type Project, withProject } from "../install/project.ts";
@@ -38,3 +39,13 @@ export async function withSources<T>(
     await sources.close();
   }
 }
+
+export const anyWith = (key: keyof Locked, ...locks: Lock[]): boolean =>
+  locks.some((lock) => [...lock.values()].some((locked) => locked[key] !== undefined));
+
+export const bringsInserts = (lock: Lock): boolean =>
+  anyWith("servers", lock) || anyWith("description", lock);
+
+/** Whether a project has anything in the clients' own files. Most have not, and are spared loading that code. */
+export const hasInserts = ({ manifest, lock, lockedServers, receipt }: Project): boolean =>
+  manifest.servers.size + lockedServers.size + receipt.inserts.size > 0 || bringsInserts(lock);

@@ -47,13 +47,9 @@ function folderSnapshot(ctx: Context, root: string, { shown, hidden }: FolderOpt
     const absolute = join(root, folder);
     const names = new Map<string, NodeType>();
     try {
-      const entries = readdirSync(absolute, { withFileTypes: true });
-      const isPackaged =
-        entries.some(({ name }) => ENTRY_FILES.includes(name)) || inPackage(parentOf(folder));
-      for (const entry of entries) {
+      for (const entry of readdirSync(absolute, { withFileTypes: true })) {
         const { name } = entry;
-        const isOurs = name === ".kitbag" || (isPackaged && hidden.has(absolute + sep + name));
-        if (!isOurs && !isGitFolder(name) && !isSystemLitter(name)) names.set(name, typeOf(entry));
+        if (name !== ".kitbag" && !isGitFolder(name) && !isSystemLitter(name)) names.set(name, typeOf(entry));
       }
     } catch (error) {
       // One folder of another user's must not end a search; inside a package it is fatal, as files would go missing.
@@ -68,6 +64,7 @@ function folderSnapshot(ctx: Context, root: string, { shown, hidden }: FolderOpt
     name: basename(root),
     show,
     list: (folder) => remember(listed, folder, () => list(folder)),
+    isOurs: (path) => hidden.has(root + sep + path.replaceAll("/", sep)),
     async read(path, admit) {
       try {
         return readWithMode(root + sep + path, (size) => {

@@ -9,12 +9,19 @@ import { type Resolved, resolvePath, type Snapshot } from "./snapshot.ts";
 
 const LFS_POINTER = "version https://git-lfs.github.com/spec/";
 
+export interface ReadTree {
+  readonly tree: Tree;
+  readonly warnings: string[];
+  /** Each file's path in the snapshot. */
+  readonly realPaths: ReadonlyMap<string, string>;
+}
+
 /** `known` supplies a file that has been read and hashed already, by its real path. */
 export async function readTree(
   snapshot: Snapshot,
   root: string,
   known: (path: string) => Omit<TreeFile, "path"> | undefined,
-): Promise<{ tree: Tree; warnings: string[]; realPaths: ReadonlyMap<string, string> }> {
+): Promise<ReadTree> {
   const label = snapshot.show(root);
   const warnings: string[] = [];
   const wanted: { path: string; from: string }[] = [];
@@ -29,6 +36,7 @@ export async function readTree(
       // A macOS folder icon, whose name no Tree may hold, is sometimes committed by accident.
       if (name === "Icon\r") continue;
       const from = joinPath(folder, name);
+      if (snapshot.isOurs?.(from)) continue;
       const path = joinPath(prefix, name);
       const node: Resolved = type === "link" ? await resolvePath(snapshot, from) : { type, path: from };
       const leaveOut = (why: string): number => warnings.push(`${snapshot.show(from)} was left out: ${why}`);

@@ -52,12 +52,15 @@ export async function openSite(ctx: Context, { location, credentials }: SourceSp
 
   return {
     origin,
-    discover: async (path) => offers.filter((offer) => path === "" || offer.path === path),
-    async fetch({ kind, path }) {
+    discover: async (path) => ({
+      offers: offers.filter((offer) => path === "" || offer.path === path),
+      plugins: [],
+    }),
+    async fetch({ kind, path, name }) {
       const entry = entries[offers.findIndex((offer) => offer.path === path)];
       if (!entry) throw new KitbagError("PACKAGE_NOT_FOUND", `${indexUrl} no longer lists ${path}`);
       const snapshot = await downloadEntry(entry, path, indexUrl, get);
-      return snapshotSource(snapshot, origin).fetch({ kind, path: "" });
+      return snapshotSource(snapshot, origin).fetch({ kind, name, path: "" });
     },
   };
 }

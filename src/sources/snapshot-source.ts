@@ -1,15 +1,15 @@
 /** Makes a Source of any Snapshot. */
 import { checkEntry, fatalFault, type Summary } from "../check/check-entry.ts";
 import { isError, KitbagError } from "../core/errors.ts";
-import { KINDS } from "../core/kinds.ts";
+import { KINDS, type KindName } from "../core/kinds.ts";
 import { LIMITS } from "../core/limits.ts";
 import type { Origin } from "../core/lock.ts";
 import { baseOf, folderName, joinPath } from "../core/paths.ts";
-import { formatBytes } from "../core/text.ts";
-import { type TreeFile, treeFile } from "../core/tree.ts";
+import { formatBytes, listSome } from "../core/text.ts";
+import { makeTree, type TreeFile, treeFile } from "../core/tree.ts";
 import { breathe, keepHeapSmallFor } from "../host/pacing.ts";
-import { findSpots, type Spot } from "./discover.ts";
-import { leadsOutside, readTree } from "./read-tree.ts";
+import { findSpots, type Spot, withoutInner } from "./discover.ts";
+import { leadsOutside, type ReadTree, readTree } from "./read-tree.ts";
 import { resolvePath, type Snapshot } from "./snapshot.ts";
 import type { Fetched, Offer, Source } from "./source.ts";
 
@@ -29,6 +29,7 @@ export function snapshotSource(snapshot: Snapshot, origin: Origin, canonicalise?
   const summaries = new Map<string, { hash: string; summary: Summary }>();
   let keptBytes = 0;
   const folderOf = (path: string): string => baseOf(path) || snapshot.name;
+  const stemOf = (file: string): string => baseOf(file).replace(/(\.agent)?\.md$/, "");
 
   async function readEntry(path: string): Promise<TreeFile> {
     const node = await resolvePath(snapshot, path);
@@ -46,61 +47,111 @@ export function snapshotSource(snapshot: Snapshot, origin: Origin, canonicalise?
     return file;
   }
 
-  async function offerAt({ kind, path, declared, miscased, broken }: Spot): Promise<Offer | undefined> {
-    const unread = { kind, path, declared, name: folderName(folderOf(path)), description: "" };
-    if (broken) return { ...unread, broken };
-    const entry = joinPath(path, miscased ?? KINDS[kind].entry);
+  /** A file that is more likely an ordinary page goes into `pages`, with the reason why it is no package. */
+  async function offerAt({ kind, path, declared, file, broken }: Spot, pages: Offer[]): Promise<Offer[]> {
+    const isSubagent = file === path;
+    const folder = isSubagent ? stemOf(path) : folderOf(path);
+    const unread = { kind, path, declared, name: folderName(folder), description: "" };
+    if (broken) return [{ ...unread, broken }];
+    const entry = file ?? joinPath(path, KINDS[kind].entry);
+    const invalid = (problem: string, hint?: string): KitbagError =>
+      new KitbagError("PACKAGE_INVALID", `${snapshot.show(entry)}:1: ${problem}`, hint);
     try {
       const { bytes, hash } = await readEntry(entry);
-      const summary = checkEntry(bytes, folderOf(path));
+      const summary = checkEntry(bytes, folder, kind);
       const offer = { ...unread, name: summary.name, description: summary.description, entryHash: hash };
-      if (!miscased) {
-        summaries.set(path, { hash, summary });
-        return { ...offer, broken: fatalFault(summary, snapshot.show(entry)) };
+      const has = (...rules: string[]): boolean =>
+        summary.findings.some(({ rule }) => rules.includes(rule.id));
+      const isNameless = has("frontmatter/absent", "name/missing");
+      if (file && !isSubagent) {
+        const problem = `clients load only a file named exactly ${KINDS[kind].entry}`;
+        return isNameless ? [] : [{ ...offer, broken: invalid(problem, "rename the file") }];
       }
-      // Without a name, this is a page about skills and no attempt at one.
-      if (summary.findings.some(({ rule }) => ["frontmatter/absent", "name/missing"].includes(rule.id)))
-        return undefined;
-      const message = `${snapshot.show(entry)}:1: clients load only a file named exactly ${KINDS[kind].entry}`;
-      return { ...offer, broken: new KitbagError("PACKAGE_INVALID", message, "rename the file") };
+      const fault = fatalFault(summary, snapshot.show(entry));
+      const isPage = isSubagent ? isNameless && !summary.keys.includes("description") : isNameless;
+      if (isPage && KINDS[kind].needsName && !/^---\s+name:/.test(bytes.toString("utf8", 0, 16))) {
+        if (!isSubagent) pages.push({ ...offer, broken: fault ?? invalid("the frontmatter gives no name") });
+        return [];
+      }
+      summaries.set(entry, { hash, summary });
+      return [{ ...offer, broken: fault }];
     } catch (error) {
-      if (isError(error, "UNSAFE_PATH", "PACKAGE_INVALID", "LIMIT_EXCEEDED"))
-        return { ...unread, broken: error };
-      throw error;
+      if (!isError(error, "UNSAFE_PATH", "PACKAGE_INVALID", "LIMIT_EXCEEDED")) throw error;
+      if (!KINDS[kind].needsName || isSubagent) return [{ ...unread, broken: error }];
+      pages.push({ ...unread, broken: error });
+      return [];
     }
+  }
+
+  /** A package that is one file. `folder` is its own folder, if it has one. */
+  async function readSingle(kind: KindName, file: string, folder?: string): Promise<ReadTree> {
+    const { entry } = KINDS[kind];
+    const read = kept.get(file) ?? (await readEntry(file));
+    const others = folder ? [...snapshot.list(folder).keys()].filter((name) => name !== entry) : [];
+    const left = `${snapshot.show(folder ?? "")}: a ${kind} is its ${entry} alone, so ${listSome(others, 3)} was left out`;
+    return {
+      tree: makeTree([{ ...read, path: entry, executable: false }]),
+      warnings: others.length > 0 ? [left] : [],
+      realPaths: new Map([[entry, read.path]]),
+    };
+  }
+
+  function takeKept(path: string): TreeFile | undefined {
+    const file = kept.get(path);
+    kept.delete(path);
+    return file;
   }
 
   return {
     origin,
 
     async discover(path) {
-      const spots = await findSpots(snapshot, path);
+      const { spots, plugins } = await findSpots(snapshot, path);
       await keepHeapSmallFor(spots.length);
-      const offers: Offer[] = [];
+      const found: Offer[] = [];
+      const pages: Offer[] = [];
       for (let from = 0; from < spots.length; from += BATCH) {
         await breathe();
-        const batch = await Promise.all(spots.slice(from, from + BATCH).map(offerAt));
-        offers.push(...batch.filter((offer) => offer !== undefined));
+        const batch = spots.slice(from, from + BATCH).map((spot) => offerAt(spot, pages));
+        found.push(...(await Promise.all(batch)).flat());
       }
-      return offers;
+      const offers = withoutInner(found);
+      for (const plugin of plugins.filter(({ servers }) => servers.length > 0)) {
+        const { serverOffer } = await import("./plugin-servers.ts");
+        for (const offer of plugin.servers.map((server) => serverOffer(snapshot, plugin, server))) {
+          const isKnown = offers.some(
+            (one) => one.kind === offer.kind && one.name === offer.name && one.path === offer.path,
+          );
+          if (!isKnown) offers.push(offer);
+        }
+      }
+      return { offers: offers.length > 0 ? offers : pages, plugins };
     },
 
-    async fetch({ kind, path }) {
-      const { entry } = KINDS[kind];
-      const entryFile = snapshot.show(joinPath(path, entry));
-      const missing = (): KitbagError => new KitbagError("PACKAGE_NOT_FOUND", `${entryFile} does not exist`);
+    async fetch({ kind, path, name }) {
+      const { entry, singleFile, pluginPart } = KINDS[kind];
       const node = await resolvePath(snapshot, path);
       if (node.type === "outside") throw leadsOutside(snapshot, path);
-      if (node.type !== "folder" || !snapshot.list(node.path).has(entry)) throw missing();
-      const { tree, warnings, realPaths } = await readTree(snapshot, node.path, (from) => {
-        const file = kept.get(from);
-        kept.delete(from);
-        return file;
-      });
+      if (pluginPart) {
+        const fetched = await (await import("./plugin-servers.ts")).fetchServer(snapshot, path, name);
+        const [first] = fetched.tree.files;
+        return canonicalise?.(fetched, first?.path ?? entry, (inner) => joinPath(path, inner)) ?? fetched;
+      }
+      const isSubagent = singleFile && node.type === "file";
+      const place = isSubagent ? path : joinPath(path, entry);
+      const entryFile = snapshot.show(place);
+      const missing = (): KitbagError => new KitbagError("PACKAGE_NOT_FOUND", `${entryFile} does not exist`);
+      if (!("path" in node) || !(isSubagent || snapshot.list(node.path).has(entry))) throw missing();
+      const { tree, warnings, realPaths } = await (singleFile
+        ? readSingle(kind, place, isSubagent ? undefined : node.path)
+        : readTree(snapshot, node.path, takeKept));
       const file = tree.files.find((one) => one.path === entry);
       if (!file) throw missing();
-      const known = summaries.get(path);
-      const summary = known?.hash === file.hash ? known.summary : checkEntry(file.bytes, folderOf(path));
+      const known = summaries.get(place);
+      const summary =
+        known?.hash === file.hash
+          ? known.summary
+          : checkEntry(file.bytes, isSubagent ? stemOf(path) : folderOf(path), kind);
       const fault = fatalFault(summary, entryFile);
       if (fault) throw fault;
       const fetched = { tree, canonical: tree, summary, entryFile, warnings };

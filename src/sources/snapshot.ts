@@ -22,6 +22,8 @@ export interface Snapshot {
   list(folder: string): ReadonlyMap<string, NodeType>;
   /** `admit` is told the size before any byte is read, and throws to refuse it. */
   read(path: string, admit: (size: number) => void): Promise<Content>;
+  /** Whether kitbag itself writes this path, which is then no part of a package around it. */
+  isOurs?(path: string): boolean;
   /** A link's text, with "/". */
   readLink(path: string): Promise<string>;
 }

@@ -5,6 +5,7 @@ import type { Named } from "../core/kinds.ts";
 import type { Origin } from "../core/lock.ts";
 import type { Reading, SourceSpec } from "../core/source-spec.ts";
 import type { Tree } from "../core/tree.ts";
+import type { Fields } from "../core/values.ts";
 
 /** A package that a source offers. Finding it costs no more than reading its entry file. */
 export interface Offer extends Named {
@@ -16,6 +17,37 @@ export interface Offer extends Named {
   readonly declared?: boolean;
   /** Of its entry file, to tell a copy from a namesake. */
   readonly entryHash?: string;
+}
+
+export interface PluginServer {
+  readonly name: string;
+  readonly file: string;
+  /** Absent where the file does not parse. */
+  readonly fields?: Fields;
+  /** It follows the Agent Plugins standard, which refers to no environment variable. */
+  readonly literal: boolean;
+}
+
+/** A named group of packages. It is a way to choose them, and is not itself installed. */
+export interface Plugin {
+  readonly name: string;
+  readonly description: string;
+  readonly version?: string;
+  readonly path: string;
+  /** Each folder is a skill or holds skills. */
+  readonly skills: readonly string[];
+  readonly agents: readonly string[];
+  readonly servers: readonly PluginServer[];
+  /** The parts that kitbag does not install, such as "hooks". */
+  readonly leftOut: readonly string[];
+  readonly faults: readonly string[];
+  /** A marketplace only points to it, and `path` is in that source. There is no `source` where kitbag cannot fetch it. */
+  readonly elsewhere?: { readonly source?: string; readonly ref?: string };
+}
+
+export interface Discovery {
+  readonly offers: readonly Offer[];
+  readonly plugins: readonly Plugin[];
 }
 
 export interface Fetched {
@@ -34,9 +66,9 @@ export interface Source {
   /** The folder on this disk, for a source that is one. */
   readonly folder?: string;
   /** Every package at or below `path`, copies and broken ones included. */
-  discover(path: string): Promise<Offer[]>;
-  /** Throws where the package is broken, unsafe or past the limits. */
-  fetch(offer: Pick<Offer, "kind" | "path">): Promise<Fetched>;
+  discover(path: string): Promise<Discovery>;
+  /** Throws where the package is broken, unsafe or past the limits. `name` tells a plugin's servers apart. */
+  fetch(offer: Pick<Offer, "kind" | "path" | "name">): Promise<Fetched>;
 }
 
 /** What the spelling asked for, now that the source has settled which ref it names. */

@@ -1,13 +1,14 @@
 import { KitbagError } from "../../core/errors.ts";
+import { KINDS, labelOf, nounFor } from "../../core/kinds.ts";
 import { count, oneLine } from "../../core/text.ts";
 import { realPath } from "../../host/files.ts";
 import { add } from "../../ops/add.ts";
 import { browse } from "../../ops/browse.ts";
-import type { Offer } from "../../sources/source.ts";
+import type { Discovery } from "../../sources/source.ts";
 import type { Runner } from "../command-table.ts";
 import { clientsOf, type Flags } from "../flags.ts";
 import type { Output } from "../output.ts";
-import { printOutcome, skippedJson } from "../print-outcome.ts";
+import { report, skippedJson } from "../print-outcome.ts";
 import { openSession } from "../session.ts";
 
 export const run: Runner = async (args, typedFlags, out) => {
@@ -22,7 +23,8 @@ export const run: Runner = async (args, typedFlags, out) => {
   }
   if (flags.link && flags.copy)
     throw new KitbagError("USAGE", "`--link` and `--copy` contradict each other", "drop one of the two");
-  const { ctx, scope, choose } = openSession(flags, out);
+  const session = openSession(flags, out);
+  const { ctx, scope, choose, consent } = session;
   const names = flags.skill ?? [];
   if (flags.list) return printOffers(out, await browse(ctx, scope, sources, names));
   if (!scope.global && scope.root === realPath(ctx.home)) {
@@ -35,8 +37,9 @@ export const run: Runner = async (args, typedFlags, out) => {
     all: flags.all ?? false,
     clients: clientsOf(flags),
     choose,
+    consent,
   });
-  printOutcome(out, scope, added, flags.dryRun);
+  await report(out, session, added, flags.dryRun);
   if (scope.root !== realPath(ctx.cwd) && !scope.global) out.note(`the project is ${scope.root}`);
 };
 
@@ -52,19 +55,36 @@ export function reclaimSource(flags: Flags): { sources: string[]; flags: Flags }
   return { sources: [], flags };
 }
 
-function printOffers(out: Output, offers: readonly Offer[]): void {
+function printOffers(out: Output, { offers, plugins }: Discovery): void {
   const skipped = offers.flatMap(({ name, path, broken }) => (broken ? { name, path, error: broken } : []));
-  const packages = offers
+  const usable = offers
     .filter(({ broken }) => !broken)
     .map(({ kind, name, description, path }) => ({ kind, name, description, path: path || "." }));
-  if (packages.length === 0 && skipped.length === 1) throw skipped[0]?.error;
+  if (usable.length === 0 && skipped.length === 1) throw skipped[0]?.error;
   for (const { error } of skipped) out.warn(`skipped ${error.message}`);
-  out.failed = packages.length === 0;
-  out.result({ packages, skipped: skipped.map(skippedJson) }, (paint) => [
-    ...packages.flatMap(({ name, path, description }) => [
-      `${paint.text(name, "bold")}  ${paint.text(path, "dim")}`,
+  out.failed = usable.length === 0 && !plugins.some(({ elsewhere }) => elsewhere);
+  const json = {
+    packages: usable.filter(({ kind }) => !KINDS[kind].pluginPart),
+    mcp: usable.filter(({ kind }) => KINDS[kind].pluginPart),
+    plugins: plugins.map(({ name, description, path, elsewhere, leftOut }) => ({
+      name,
+      description,
+      path: path || ".",
+      source: elsewhere?.source ?? null,
+      leftOut,
+    })),
+    skipped: skipped.map(skippedJson),
+  };
+  const groups = plugins.length > 1 || plugins[0]?.elsewhere ? json.plugins : [];
+  const rows = [
+    ...usable.map((one) => ({ ...one, label: labelOf(one) })),
+    ...groups.map((one) => ({ ...one, label: `plugin:${one.name}`, path: one.source ?? one.path })),
+  ];
+  out.result(json, (paint) => [
+    ...rows.flatMap(({ label, path, description }) => [
+      `${paint.text(label, "bold")}  ${paint.text(path, "dim")}`,
       ...paint.table([[oneLine(description)]], true, 2),
     ]),
-    count(packages.length, "skill"),
+    count(usable.length, nounFor(usable)) + (groups.length > 0 ? `, ${count(groups.length, "plugin")}` : ""),
   ]);
 }

@@ -1,3 +1,4 @@
+import { labelOf } from "../../core/kinds.ts";
 import { count, formatBytes, oneLine } from "../../core/text.ts";
 import { info } from "../../ops/info.ts";
 import type { Runner } from "../command-table.ts";
@@ -19,8 +20,27 @@ export const run: Runner = async ([typed = ""], flags, out) => {
     ["commit", [found.commit]],
     ["digest", [found.digest]],
     ["clients", [found.clients.join(", ")]],
-    ["folders", found.paths.map((path) => scope.key(path))],
-    ["edits", found.edits.map(({ path, change }) => `${scope.key(path)} (${change})`)],
+    ["paths", found.paths.map((path) => scope.shown(path))],
+    ["needs", [found.dependencies.map(labelOf).join(", ")]],
+    ["default agent", [found.defaultAgent]],
+    ["program", [found.bin]],
+    ["install command", [found.setup]],
+    [
+      "tools",
+      found.tools.map((one) => detail(one, [one.found ? "on PATH" : "missing", !one.found && one.command])),
+    ],
+    [
+      "env",
+      found.env.map((one) =>
+        detail(one, [one.required ? "required" : "optional", one.set ? "set" : "not set"]),
+      ),
+    ],
+    [
+      "params",
+      found.params.map((one) => detail(one, [one.type, one.default !== null && `default ${one.default}`])),
+    ],
+    ["mcp", found.mcp.map(({ name, target }) => `${name}: ${target}`)],
+    ["edits", found.edits.map(({ path, change }) => `${scope.shown(path)} (${change})`)],
     ["warnings", found.warnings],
   ];
   const rows = facts.flatMap(([label, values]) =>
@@ -41,3 +61,11 @@ export const run: Runner = async ([typed = ""], flags, out) => {
     ),
   ]);
 };
+
+function detail(
+  { name, description }: { name: string; description: string | null },
+  facts: readonly (string | null | false)[],
+): string {
+  const known = facts.filter(Boolean).join(", ");
+  return `${name}${known && ` (${known})`}${description ? `: ${oneLine(description)}` : ""}`;
+}

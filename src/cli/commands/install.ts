@@ -2,7 +2,7 @@ import { KitbagError } from "../../core/errors.ts";
 import { install } from "../../ops/install.ts";
 import type { Runner } from "../command-table.ts";
 import { clientsOf } from "../flags.ts";
-import { printOutcome } from "../print-outcome.ts";
+import { report } from "../print-outcome.ts";
 import { openSession } from "../session.ts";
 import { reclaimSource, run as runAdd } from "./add.ts";
 
@@ -17,11 +17,12 @@ export const run: Runner = async (args, flags, out) => {
       `\`--${stray}\` needs a source`,
       "a bare `kitbag install` installs all that kitbag.toml names",
     );
-  const { ctx, scope, choose } = openSession(flags, out);
-  printOutcome(
+  const session = openSession(flags, out);
+  const { ctx, scope, choose, consent } = session;
+  await report(
     out,
-    scope,
-    await install(ctx, scope, { ...flags, clients: clientsOf(flags), choose }),
+    session,
+    await install(ctx, scope, { ...flags, clients: clientsOf(flags), choose, consent }),
     flags.dryRun,
   );
 };

@@ -1,11 +1,13 @@
+import { NOT_NOW } from "../../ops/consent.ts";
 import { remove } from "../../ops/remove.ts";
 import type { Runner } from "../command-table.ts";
 import { clientsOf } from "../flags.ts";
-import { printOutcome } from "../print-outcome.ts";
+import { report } from "../print-outcome.ts";
 import { openSession } from "../session.ts";
 
 export const run: Runner = async (args, flags, out) => {
-  const { ctx, scope, choose } = openSession(flags, out);
+  const session = openSession(flags, out);
+  const { ctx, scope, choose } = session;
   const names = [...args, ...(flags.skill ?? [])];
   const outcome = await remove(ctx, scope, {
     ...flags,
@@ -13,6 +15,7 @@ export const run: Runner = async (args, flags, out) => {
     all: flags.all ?? false,
     clients: clientsOf(flags),
     choose,
+    consent: NOT_NOW,
   });
-  printOutcome(out, scope, outcome, flags.dryRun);
+  await report(out, session, outcome, flags.dryRun);
 };

@@ -1,0 +1,41 @@
+/** Finds and runs the programs that packages ask for. */
+import { spawn } from "node:child_process";
+import { accessSync, constants, statSync } from "node:fs";
+import { delimiter, join } from "node:path";
+import type { Context } from "./context.ts";
+import { attempt, IS_WINDOWS } from "./files.ts";
+import { onEarlyExit } from "./lifetime.ts";
+
+export function isOnPath({ env }: Context, program: string): boolean {
+  const endings = IS_WINDOWS ? ["", ...(env.PATHEXT ?? ".COM;.EXE;.BAT;.CMD").split(";")] : [""];
+  const folders = (env.PATH ?? env.Path ?? "").split(delimiter).filter(Boolean);
+  return folders.some((folder) =>
+    endings.some((ending) => {
+      const path = join(folder, program + ending);
+      return attempt(() => accessSync(path, constants.X_OK)) && statSync(path).isFile();
+    }),
+  );
+}
+
+/** Runs a line in the system's shell, with all of its output on stderr. Gives how it failed, if it did. */
+export function runShell(
+  ctx: Context,
+  line: string,
+  cwd: string,
+  env: Context["env"] = {},
+): Promise<string | undefined> {
+  return new Promise((resolve) => {
+    const child = spawn(line, {
+      shell: true,
+      cwd,
+      env: { ...ctx.env, ...env },
+      stdio: [ctx.interactive ? 0 : "ignore", 2, 2],
+    });
+    const forget = onEarlyExit(() => child.kill());
+    child.on("error", (error) => resolve(error.message));
+    child.on("close", (code, signal) => {
+      forget();
+      resolve(code === 0 ? undefined : signal ? `it was ended by ${signal}` : `it exited with ${code}`);
+    });
+  });
+}

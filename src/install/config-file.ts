@@ -1,0 +1,133 @@
+/** One of a client's own files, open for kitbag's entries to be put in or taken out. */
+import { dirname } from "node:path";
+import type { Held, Syntax } from "../config/syntax.ts";
+import { syntaxOf } from "../config/syntaxes.ts";
+import { KitbagError } from "../core/errors.ts";
+import { LIMITS } from "../core/limits.ts";
+import { canonicalJson } from "../core/mcp-server.ts";
+import { formatBytes, openText } from "../core/text.ts";
+import { lstat, missingFolders, readIfPresent, realPath } from "../host/files.ts";
+import { fileFingerprint } from "./inspect.ts";
+import type { Inserted, InsertedFile } from "./receipt.ts";
+import type { Scope } from "./scope.ts";
+import type { Transaction } from "./transaction.ts";
+
+export function readConfig(file: string, scope: Scope): Buffer | undefined {
+  const stats = lstat(realPath(file));
+  if (stats && !stats.isFile())
+    throw new KitbagError("CONFIG_INVALID", `${scope.key(file)} is not a file`, "move it away");
+  if (stats && stats.size > LIMITS.configBytes) {
+    const message = `${scope.key(file)} is larger than the limit of ${formatBytes(LIMITS.configBytes)}`;
+    throw new KitbagError("CONFIG_INVALID", message);
+  }
+  return readIfPresent(file);
+}
+
+export class ConfigFile {
+  readonly key: string;
+  readonly real: string;
+  readonly held: ReadonlyMap<string, Held>;
+  /** What the receipt is to say. */
+  readonly entries: Map<string, Inserted>;
+  private readonly bytes: Buffer | undefined;
+  private readonly opened: ReturnType<typeof openText>;
+  private readonly syntax: Syntax;
+  /** Undefined drops the entry. */
+  private readonly edits = new Map<string, unknown>();
+
+  constructor(
+    scope: Scope,
+    readonly path: string,
+    private readonly syntaxName: string,
+    readonly recorded: InsertedFile | undefined,
+  ) {
+    this.key = scope.key(path);
+    this.real = realPath(path);
+    this.bytes = readConfig(path, scope);
+    this.opened = openText(this.bytes);
+    this.syntax = syntaxOf(syntaxName);
+    this.held = this.read(this.opened.text);
+    this.entries = new Map(recorded?.entries);
+  }
+
+  get exists(): boolean {
+    return this.bytes !== undefined;
+  }
+
+  set(name: string, value: unknown): void {
+    this.edits.set(name, value);
+  }
+
+  /** Stages the edits. Gives the receipt's record, the file's new size, and the folders that may be left empty. */
+  stage(transaction: Transaction | undefined): { record?: InsertedFile; size: number; emptied: string[] } {
+    const { syntax, entries, recorded, bytes, real } = this;
+    const before = this.opened.text;
+    // Where none of kitbag's entries is there any longer, the file is as good as new to it.
+    const known = [...(recorded?.entries.keys() ?? [])].some((name) => this.held.has(name))
+      ? recorded
+      : undefined;
+    const adopts = [...entries.keys(), ...this.edits.keys()].some((name) => this.held.has(name));
+    const shape = known?.shape ?? (adopts ? {} : syntax.shapeOf(before));
+    const made = bytes ? known?.made : missingFolders(dirname(real)).length;
+
+    let text = before;
+    for (const [name, value] of this.edits)
+      text = value === undefined ? syntax.drop(text, name) : syntax.put(text, name, value);
+    const isLeft = entries.size === 0 && this.edits.size > 0;
+    if (isLeft) text = syntax.restore(text, before, shape);
+    if (text !== before) this.verify(text);
+
+    const emptied: string[] = [];
+    const next = this.opened.encode(text);
+    if (
+      isLeft &&
+      bytes &&
+      text.trim() === "" &&
+      (made !== undefined || !known) &&
+      !lstat(this.path)?.isSymbolicLink()
+    ) {
+      transaction?.remove(real, fileFingerprint(bytes));
+      for (let folder = dirname(real); emptied.length < (made ?? 0); folder = dirname(folder))
+        emptied.push(folder);
+    } else if (text !== before) transaction?.putFile(this.path, bytes, next, true);
+
+    const record = { syntax: this.syntaxName, shape, made, entries };
+    const isSame = recorded && spell(recorded) === spell(record);
+    return {
+      record: entries.size === 0 ? undefined : isSame ? recorded : record,
+      size: next.length,
+      emptied,
+    };
+  }
+
+  private read(text: string): Map<string, Held> {
+    try {
+      return this.syntax.read(text, this.key);
+    } catch (error) {
+      if (error instanceof RangeError)
+        throw new KitbagError("CONFIG_INVALID", `${this.key} nests too deeply`);
+      throw error;
+    }
+  }
+
+  /** The edited text is read again, so that a layout which the editor misjudges costs the user nothing. */
+  private verify(text: string): void {
+    const expected = new Map([...this.held].map(([name, { value }]) => [name, value]));
+    for (const [name, value] of this.edits) expected.set(name, value);
+    const found = (): unknown =>
+      Object.fromEntries([...this.read(text)].map(([name, { value }]) => [name, value]));
+    try {
+      if (canonicalJson(found()) === canonicalJson(Object.fromEntries(expected))) return;
+    } catch (error) {
+      if (!(error instanceof KitbagError)) throw error;
+    }
+    throw new KitbagError(
+      "CONFIG_INVALID",
+      `${this.key} is laid out in a way that kitbag cannot edit safely`,
+      "give each entry in it once, in the layout that its client writes, and run the command again",
+    );
+  }
+}
+
+const spell = (file: InsertedFile): string =>
+  canonicalJson({ ...file, entries: Object.fromEntries(file.entries) });

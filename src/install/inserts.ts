@@ -1,0 +1,278 @@
+/**
+ * Brings kitbag's entries in the clients' own files to what a new manifest and lock want.
+ *
+ * An entry is kitbag's if it is what the receipt says was written, or what the old lock comes to,
+ * as in a fresh clone. Only the files that have to do with the change are read.
+ */
+import { MARKDOWN } from "../config/syntax.ts";
+import { filesOf } from "../core/client-files.ts";
+import { type KindName, namedBy, type PackageId } from "../core/kinds.ts";
+import { usesFolder } from "../core/mcp-server.ts";
+import { compareText, formatBytes } from "../core/text.ts";
+import { groupBy, remember } from "../core/values.ts";
+import { realPath } from "../host/files.ts";
+import type { Graph } from "../resolve/graph.ts";
+import { ConfigFile } from "./config-file.ts";
+import type { Draft } from "./draft.ts";
+import type { Project } from "./project.ts";
+import type { InsertedFile } from "./receipt.ts";
+import type { Targets } from "./targets.ts";
+import { hashOf, type Insert, readerOf, WantedInserts } from "./wanted-inserts.ts";
+import { type WantedServer, wantedServers } from "./wanted-servers.ts";
+
+export interface InsertChange {
+  readonly kind: KindName;
+  readonly name: string;
+  /** "withheld" is a package's command that the user has not agreed to. */
+  readonly action: "added" | "updated" | "restored" | "removed" | "unchanged" | "withheld";
+  readonly files: readonly string[];
+  readonly removedFiles: readonly string[];
+}
+
+export interface InsertOutcome {
+  readonly changes: readonly InsertChange[];
+  readonly receipt: ReadonlyMap<string, InsertedFile>;
+  readonly lockedServers: ReadonlyMap<string, string>;
+  /** To be removed if they are empty, and to be made, once the change is committed. */
+  readonly emptied: readonly string[];
+  readonly dataFolders: readonly string[];
+}
+
+export interface InsertStep {
+  readonly id: PackageId;
+  readonly name: string;
+  readonly file: ConfigFile;
+  readonly wanted?: Insert;
+  /** "leave" is for what is not there, or not kitbag's, and is not wanted either. */
+  readonly op: "keep" | "put" | "drop" | "leave" | "keep-edits" | "edited" | "not-owned";
+}
+
+const idIn = (syntax: string, name: string): PackageId =>
+  syntax === MARKDOWN ? (name as PackageId) : `mcp:${name}`;
+
+export class Inserts {
+  readonly steps: InsertStep[] = [];
+  readonly servers: readonly WantedServer[];
+  private readonly after: WantedInserts;
+  private readonly before: readonly Insert[];
+  private readonly serversBefore: readonly WantedServer[];
+  private readonly inPlay = new Set<PackageId>();
+  private readonly files = new Map<string, ConfigFile>();
+
+  /** `isTouched` says which packages, and which of the manifest's servers, the command is about. */
+  constructor(
+    private readonly project: Project,
+    targets: Targets,
+    graph: Graph,
+    isTouched: (id: PackageId) => boolean,
+  ) {
+    const { scope, receipt, lockedServers } = project;
+    this.servers = wantedServers(graph);
+    this.serversBefore = wantedServers(project.graph).filter(
+      ({ own, name, digest }) => !own || lockedServers.get(name) === digest,
+    );
+    const recorded = [...receipt.inserts].flatMap(([key, { syntax, entries }]) =>
+      [...entries].map(([name, entry]) => ({
+        ...entry,
+        name,
+        syntax,
+        id: idIn(syntax, name),
+        file: scope.pathOf(key),
+      })),
+    );
+    const memories = [graph, project.graph].flatMap(({ lock }) =>
+      [...lock].flatMap(([id, one]) => (one.description === undefined ? [] : id)),
+    );
+    const known: { id: PackageId; owners: readonly PackageId[] }[] = [
+      ...[...this.servers, ...this.serversBefore].map(({ name, owners }) => ({ id: idIn("", name), owners })),
+      ...[...lockedServers.keys()].map((name) => ({ id: idIn("", name), owners: [idIn("", name)] })),
+      ...recorded,
+    ];
+    for (const { id, owners } of known) if (owners.some(isTouched)) this.inPlay.add(id);
+    // A file made for one memory may be where the others' pointers now belong.
+    if (memories.some(isTouched)) for (const id of memories) this.inPlay.add(id);
+    const plays = ({ id }: { id: PackageId }): boolean => this.inPlay.has(id);
+
+    const hasMemories = memories.some((id) => this.inPlay.has(id));
+    this.after = new WantedInserts(scope, targets, graph, this.servers, hasMemories);
+    this.before = new WantedInserts(
+      scope,
+      targets,
+      project.graph,
+      this.serversBefore,
+      hasMemories,
+    ).inserts.flatMap((insert) => (insert.server ? insert : this.everywhereRead(insert)));
+    const wanted = this.after.inserts.filter(plays);
+    const stale = recorded.filter((one) => plays(one) && !this.isInOtherProfile(one, wanted));
+    const places = [...wanted, ...stale, ...this.before.filter(plays)];
+    for (const [first] of groupBy(places, ({ id, file }) => `${id}\n${realPath(file)}`).values())
+      this.steps.push(this.plan(first.id, first.name, this.open(first.file, first.syntax)));
+  }
+
+  /** The servers whose command comes from a package, is about to be written, and has not been agreed to. */
+  unconsented(): WantedServer[] {
+    const agreed = new Set([
+      ...[...this.project.receipt.inserts.values()].flatMap(({ entries }) =>
+        [...entries.values()].map(({ server }) => server),
+      ),
+      ...this.steps.flatMap(({ op, wanted }) => (op === "keep" ? wanted?.server?.digest : [])),
+    ]);
+    const written = this.steps.flatMap(({ op, wanted }) => (op !== "keep-edits" && wanted?.server) || []);
+    return [...new Set(written)].filter(
+      ({ own, server, digest }) => !own && server.command && !agreed.has(digest),
+    );
+  }
+
+  /** Adds what stands in the way to the draft's conflicts. */
+  check({ conflicts, options }: Draft): void {
+    const clash = this.servers.find(({ name, clash }) => clash && this.inPlay.has(idIn("", name)))?.clash;
+    if (clash) throw clash;
+    for (const { op, file, name } of options.force ? [] : this.steps)
+      if (op === "edited" || op === "not-owned") conflicts.addEntry(file.key, name, op);
+  }
+
+  stage(draft: Draft, withheld: readonly WantedServer[]): InsertOutcome {
+    const isWithheld = ({ id }: { id: PackageId }): boolean =>
+      withheld.some(({ name }) => idIn("", name) === id);
+    const written = this.steps.filter((step) => !isWithheld(step) && this.apply(step, draft));
+    const receipt = new Map(this.project.receipt.inserts);
+    const emptied: string[] = [];
+    for (const file of this.files.values()) {
+      const staged = file.stage(draft.transaction);
+      for (const [key, record] of receipt) if (record === file.recorded) receipt.delete(key);
+      if (staged.record) receipt.set(file.key, staged.record);
+      emptied.push(...staged.emptied);
+      for (const step of written)
+        if (step.file === file && step.wanted) this.advise(step.wanted, staged.size, draft);
+    }
+
+    const changes = [...this.inPlay]
+      .sort(compareText)
+      .map((id) => this.changeOf(id, written, isWithheld({ id })));
+    for (const { id, message } of this.after.limits) {
+      const { action } = changes.find(({ kind, name }) => `${kind}:${name}` === id) ?? {};
+      if (action && !["unchanged", "withheld"].includes(action)) draft.report.warn(message);
+    }
+    const playing = this.servers.filter(({ name }) => this.inPlay.has(idIn("", name)));
+    return {
+      changes,
+      receipt,
+      lockedServers: new Map([
+        ...[...this.project.lockedServers].filter(([name]) => !this.inPlay.has(idIn("", name))),
+        ...playing.filter(({ own }) => own).map(({ name, digest }) => [name, digest] as const),
+      ]),
+      emptied: emptied.sort((a, b) => b.length - a.length),
+      dataFolders: playing.flatMap(({ name, server }) =>
+        usesFolder(server, "PACKAGE_DATA") ? this.project.scope.dataFolder(name) : [],
+      ),
+    };
+  }
+
+  private open(path: string, syntax: string): ConfigFile {
+    const { scope, receipt } = this.project;
+    return remember(this.files, realPath(path), () => {
+      const [, recorded] =
+        [...receipt.inserts].find(([key]) => realPath(scope.pathOf(key)) === realPath(path)) ?? [];
+      return new ConfigFile(scope, path, syntax, recorded);
+    });
+  }
+
+  private plan(id: PackageId, name: string, file: ConfigFile): InsertStep {
+    const isHere = (insert: Insert): boolean => insert.id === id && realPath(insert.file) === file.real;
+    const [wanted, locked] = [this.after.inserts.find(isHere), this.before.find(isHere)];
+    const step = (op: InsertStep["op"]): InsertStep => ({ id, name, file, wanted, op });
+    const held = file.held.get(name);
+    if (!held) return step(wanted ? "put" : "leave");
+    const hash = hashOf(held.value);
+    const recorded = file.recorded?.entries.get(name)?.hash;
+    const wantedHash = wanted && hashOf(wanted.value);
+    // A paragraph carries kitbag's mark, so one that says the right thing is its own whatever the records are.
+    if (hash === wantedHash && (recorded || locked || !wanted?.server)) return step("keep");
+    const isOwned = hash === recorded || (locked !== undefined && hash === hashOf(locked.value));
+    if (isOwned && !held.commented) return step(wanted ? "put" : "drop");
+    if (recorded || isOwned) return step(recorded === wantedHash ? "keep-edits" : "edited");
+    return step(wanted ? "not-owned" : "leave");
+  }
+
+  /** True where the file's text changes. */
+  private apply({ name, file, wanted, op }: InsertStep, draft: Draft): boolean {
+    const isUsers = ["keep-edits", "edited", "not-owned"].includes(op);
+    if (isUsers && !draft.options.force) {
+      draft.report.warn(
+        `kept your edits to "${name}" in ${file.key}; \`--force\` restores the entry, with a backup`,
+      );
+      return false;
+    }
+    if (isUsers && !draft.backups.some(({ path }) => path === file.path)) draft.backUp(file.path, file.real);
+    if (!wanted) file.entries.delete(name);
+    else {
+      const { value, owners, clients, server } = wanted;
+      file.entries.set(name, { hash: hashOf(value), owners, clients, server: server?.digest });
+    }
+    if (op === "keep" || op === "leave") return false;
+    file.set(name, wanted?.value);
+    return true;
+  }
+
+  /** Says what a client still needs from the user before a new entry counts. */
+  private advise({ server, clients, file }: Insert, size: number, { report }: Draft): void {
+    const { scope } = this.project;
+    for (const client of clients) {
+      const { mcp, instructions } = filesOf(client);
+      const limit = instructions?.limit ?? Number.POSITIVE_INFINITY;
+      if (server && mcp?.trust && (mcp.trustAlways || !scope.global)) report.note(`${client} ${mcp.trust}`);
+      if (!server && size > limit)
+        report.warn(
+          `${client} reads only the first ${formatBytes(limit)} of ${scope.key(file)}, and the pointer lies past that`,
+        );
+      if (
+        !server &&
+        !this.files.get(realPath(file))?.exists &&
+        readerOf(client, "instructions", scope)?.creates?.indexOf(file) === 1
+      )
+        report.note(`${client} gets ${scope.key(file)}, since its usual file would hide another client's`);
+    }
+  }
+
+  private changeOf(id: PackageId, written: readonly InsertStep[], isWithheld: boolean): InsertChange {
+    const steps = this.steps.filter((step) => step.id === id);
+    const writes = written.filter((step) => step.id === id);
+    const [server, old] = [this.servers, this.serversBefore].map((all) =>
+      all.find(({ name }) => idIn("", name) === id),
+    );
+    const { name, kind } = namedBy(id);
+    const files = isWithheld ? [] : steps.flatMap(({ wanted }) => wanted?.file ?? []);
+    const removedFiles = writes.flatMap(({ wanted, file }) => (wanted ? [] : file.path));
+    const wasKnown = old !== undefined || this.project.lockedServers.has(name);
+    let action: InsertChange["action"] = writes.length > 0 ? "restored" : "unchanged";
+    if (removedFiles.length > 0 || writes.some(({ file, name }) => file.held.has(name))) action = "updated";
+    if (kind === "mcp" && server?.digest !== old?.digest) action = wasKnown ? "updated" : "added";
+    if (kind === "mcp" ? !server : files.length === 0 && removedFiles.length > 0) action = "removed";
+    if (kind !== "mcp" && !this.project.lock.has(id))
+      action = files.length > 0 || writes.length === 0 ? "added" : action;
+    return { kind, name, files, removedFiles, action: isWithheld ? "withheld" : action };
+  }
+
+  /** Which file had the pointer depended on what files there were then, so each that its clients read may. */
+  private everywhereRead(insert: Insert): Insert[] {
+    const files = insert.clients.flatMap(
+      (client) => readerOf(client, "instructions", this.project.scope)?.reads ?? [],
+    );
+    return files.map((file) => ({ ...insert, file }));
+  }
+
+  /** Whether an entry serves a client under another home override than today's, as with two Claude profiles. */
+  private isInOtherProfile(
+    entry: Pick<Insert, "id" | "file" | "syntax" | "clients">,
+    wanted: readonly Insert[],
+  ): boolean {
+    const { scope } = this.project;
+    const readsItNow = (client: string): boolean =>
+      readerOf(client, entry.syntax === MARKDOWN ? "instructions" : "mcp", scope)?.reads.includes(
+        entry.file,
+      ) ?? false;
+    const isStillFor = (client: string): boolean =>
+      wanted.some(({ id, clients }) => id === entry.id && clients.includes(client));
+    return scope.global && entry.clients.some((client) => isStillFor(client) && !readsItNow(client));
+  }
+}

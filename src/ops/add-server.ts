@@ -1,0 +1,77 @@
+/** `kitbag mcp add`: describes an MCP server in the manifest, and writes it for each client. */
+import { KitbagError } from "../core/errors.ts";
+import { describeOrigin } from "../core/lock.ts";
+import { partsOf, type Server, serverDigest, usesFolder } from "../core/mcp-server.ts";
+import { diskKey, isFolderName } from "../core/paths.ts";
+import type { Context } from "../host/context.ts";
+import { readManifest } from "../install/project.ts";
+import type { Scope } from "../install/scope.ts";
+import { type Done, Revision, type RevisionOptions } from "./revision.ts";
+import { type Chooser, firstClients, typedClients } from "./select.ts";
+import { withSources, withWorkspace } from "./workspace.ts";
+
+export interface AddServerOptions extends RevisionOptions {
+  readonly name: string;
+  readonly server: Server;
+  readonly clients: readonly string[];
+  readonly choose?: Chooser;
+}
+
+const SECRET = /token|secret|passw|credential|authorization|cookie|(^|[-_]|api)key$/i;
+
+export async function addServer(ctx: Context, scope: Scope, options: AddServerOptions): Promise<Done> {
+  const { name, server } = options;
+  if (!isFolderName(name))
+    throw new KitbagError(
+      "USAGE",
+      `${JSON.stringify(name)} cannot be a server's name`,
+      "use letters, digits and hyphens",
+    );
+  if (usesFolder(server, "PACKAGE_ROOT") || usesFolder(server, "PACKAGE_DATA"))
+    throw new KitbagError(
+      "USAGE",
+      `${name} names a package's folder, and belongs to no package`,
+      `use \${PROJECT_ROOT}`,
+    );
+  const typed = typedClients(options.clients, scope);
+  const fallback =
+    typed ?? readManifest(ctx, scope).clients ?? (await firstClients(ctx, scope, options.choose));
+  const done = await withSources(ctx, scope, (sources) =>
+    withWorkspace(ctx, scope, options.dryRun ? "preview" : "write", async (space) => {
+      const { entries, servers, clients: defaults = fallback } = space.manifest;
+      const plugin = [...entries].find(([id]) => diskKey(id) === diskKey(`mcp:${name}`))?.[1];
+      const twin = [...servers.keys()].find((other) => other !== name && diskKey(other) === diskKey(name));
+      if (plugin ?? twin) {
+        const message = `kitbag.toml has the MCP server "${plugin?.name ?? twin}" already${plugin ? `, from ${describeOrigin(plugin)}` : ""}`;
+        throw new KitbagError(
+          "NAME_CONFLICT",
+          message,
+          `choose another name, or \`kitbag mcp remove ${plugin?.name ?? twin}\` first`,
+        );
+      }
+      const old = servers.get(name);
+      const clients = typed ? (String(typed) === String(defaults) ? undefined : typed) : old?.clients;
+      const isSame =
+        old && serverDigest(old.server) === serverDigest(server) && String(old.clients) === String(clients);
+      const manifest = {
+        entries,
+        clients: defaults,
+        servers: new Map(servers).set(name, isSame ? old : { server, clients }),
+      };
+      const revised = await new Revision(space, sources, options, []).finish(
+        manifest,
+        new Set([`mcp:${name}` as const]),
+      );
+      revised.commit();
+      return revised;
+    }),
+  );
+  for (const [key, value] of Object.entries({ ...server.env, ...server.headers })) {
+    if (!SECRET.test(key) || partsOf(value).some((part) => "variable" in part)) continue;
+    const flags = server.url ? "`--bearer-token-env` or `--env-header`" : "`--env-var`";
+    ctx.report.warn(
+      `the value of ${key} is written out in kitbag.toml and the clients' files; for a secret, use ${flags}`,
+    );
+  }
+  return done;
+}

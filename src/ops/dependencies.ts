@@ -1,0 +1,196 @@
+/**
+ * Finds the candidates for every dependency of the packages that a command has taken, has the solver
+ * choose among them, and takes those too. A name resolves in the manifest; failing that, the lock and
+ * the dependant's own source each give a candidate.
+ */
+import { KitbagError } from "../core/errors.ts";
+import { idOf, labelOf, type PackageId } from "../core/kinds.ts";
+import { describeOrigin, type Locked } from "../core/lock.ts";
+import type { Manifest } from "../core/manifest.ts";
+import { type Need, namedNeeds } from "../core/needs.ts";
+import { indented } from "../core/text.ts";
+import { remember } from "../core/values.ts";
+import { explain } from "../resolve/explain.ts";
+import { Graph } from "../resolve/graph.ts";
+import { type Candidate, type Requirement, solve } from "../resolve/solve.ts";
+import { isRange } from "../resolve/versions.ts";
+import { placeOf } from "./entries.ts";
+import { lockEntry, lockedFor } from "./lock-entry.ts";
+import { Neighbours } from "./neighbours.ts";
+import type { Revision, Taken } from "./revision.ts";
+
+interface Option extends Candidate {
+  readonly taken: Taken;
+  readonly requires: Requirement[];
+  /** What each of its needs means to it, where the manifest does not decide. */
+  readonly means: Map<PackageId, Locked>;
+}
+
+/** Why the dependencies cannot be had, and the packages of the manifest that lead there. */
+export interface Unresolved {
+  readonly error: KitbagError;
+  readonly roots: readonly PackageId[];
+}
+
+export class Dependencies {
+  private readonly options = new Map<PackageId, Option[]>();
+  private readonly lookedIn = new Map<PackageId, Set<string>>();
+  private readonly kept = new Map<PackageId, Promise<Taken>>();
+  private readonly waiting: Option[] = [];
+  private readonly neighbours: Neighbours;
+
+  /** With `refresh`, the packages were asked for anew, and their dependencies move with them. */
+  constructor(
+    private readonly revision: Revision,
+    private readonly refresh: boolean,
+  ) {
+    this.neighbours = new Neighbours(revision);
+  }
+
+  /** It can be called again with fewer packages, and then fetches nothing twice. */
+  async resolve(manifest: Manifest): Promise<Unresolved | undefined> {
+    const { revision } = this;
+    this.options.clear();
+    for (const taken of revision.taken.values()) this.offer(taken);
+    for (const option of this.waiting) await this.expand(option, manifest);
+    this.waiting.length = 0;
+    const reached = new Set(this.options.keys());
+
+    // The other packages stay as they are, but their ranges still bind.
+    const candidatesOf = (id: string): Option[] =>
+      this.options.get(id as PackageId) ?? this.bystander(id as PackageId);
+    const roots = [...manifest.entries.keys()].filter((id) => candidatesOf(id).length > 0).sort();
+    const solution = solve(
+      roots.map((id) => ({ id })),
+      candidatesOf,
+    );
+    if ("facts" in solution) {
+      const lookedIn = (id: string): string[] => [...(this.lookedIn.get(id as PackageId) ?? [])];
+      const blamed = solution.facts.flatMap((fact) =>
+        fact.type === "need" ? fact.id : fact.type === "cycle" ? fact.ids : [],
+      );
+      return {
+        error: explain(solution.facts, { candidatesOf, lookedIn }),
+        roots: roots.filter((id) => blamed.includes(id)),
+      };
+    }
+    const chosen = solution.chosen as Map<PackageId, Option>;
+    this.refuseNamesakes(chosen, manifest);
+    for (const [id, { taken }] of chosen)
+      if (reached.has(id) && !revision.taken.has(id)) await revision.take(taken);
+    new Graph(manifest, revision.lock).refuseDeep();
+    return undefined;
+  }
+
+  private offer(taken: Taken, first = false): void {
+    const { locked } = taken;
+    const options = remember(this.options, idOf(locked), () => []);
+    if (options.some((one) => one.taken.locked.digest === locked.digest)) return;
+    const option = this.optionOf(taken);
+    options[first ? "unshift" : "push"](option);
+    this.waiting.push(option);
+  }
+
+  private optionOf(taken: Taken): Option {
+    const { locked } = taken;
+    const isLocked = this.revision.space.lock.get(idOf(locked)) === locked;
+    return {
+      taken,
+      version: locked.version,
+      anyVersion: locked.link,
+      locked: isLocked,
+      requires: [],
+      means: new Map(),
+    };
+  }
+
+  private bystander(id: PackageId): Option[] {
+    const { lock } = this.revision;
+    const locked = lock.get(id);
+    if (!locked) return [];
+    const option = this.optionOf(this.revision.pinned(locked));
+    for (const need of namedNeeds(locked.needs)) {
+      const meant = lock.get(idOf(need));
+      if (!meant) continue;
+      option.requires.push({ id: idOf(need), range: need.range });
+      option.means.set(idOf(need), meant);
+    }
+    return remember(this.options, id, () => [option]);
+  }
+
+  private async expand(option: Option, manifest: Manifest): Promise<void> {
+    const { locked } = option.taken;
+    for (const need of namedNeeds(locked.needs)) {
+      const id = idOf(need);
+      if (need.range !== undefined && !isRange(need.range)) {
+        const message = `${labelOf(locked)} in ${describeOrigin(locked)} needs ${labelOf(need)} "${need.range}", which is not a version or a range`;
+        throw new KitbagError(
+          "PACKAGE_INVALID",
+          message,
+          "its author has to write it like name==1.2.0 or name@^1.2",
+        );
+      }
+      const entry = manifest.entries.get(id);
+      if (!entry) await this.gather(option, need);
+      else if (!this.options.has(id)) {
+        const pinned = lockedFor(this.revision.space, entry);
+        this.offer(pinned ? this.revision.pinned(pinned) : await lockEntry(this.revision, entry, undefined));
+      }
+      if (!need.optional || this.options.has(id)) option.requires.push({ id, range: need.range });
+      else if (!option.locked) {
+        const message = `${labelOf(locked)} names the skill ${need.name}, which was not found, so it is not attached`;
+        this.revision.space.ctx.report.warn(message);
+      }
+    }
+  }
+
+  private async gather(option: Option, need: Need): Promise<void> {
+    const { revision } = this;
+    const { taken, means } = option;
+    const id = idOf(need);
+    const old = revision.space.lock.get(id);
+    const isRenewed =
+      revision.space.lock.has(idOf(taken.locked)) &&
+      taken.source !== undefined &&
+      (this.refresh || !option.locked);
+    if (old) {
+      // `install` follows a local folder, whether the manifest names it or a package needs it.
+      const kept = this.refresh
+        ? revision.pinned(old)
+        : await remember(this.kept, id, () => lockEntry(revision, old, old));
+      this.offer(kept);
+      means.set(id, kept.locked);
+    }
+    if (option.locked && !isRenewed && (old || need.optional)) return;
+    const { found, places } = await this.neighbours.find(taken, need);
+    for (const place of [revision.space.scope.key(revision.space.scope.manifestFile), ...places])
+      remember(this.lookedIn, id, () => new Set()).add(place);
+    if (!found) return;
+    this.offer(found, isRenewed);
+    means.set(id, found.locked);
+  }
+
+  /** One name has one source: a package must not get somebody else's package in place of its own. */
+  private refuseNamesakes(chosen: ReadonlyMap<PackageId, Option>, manifest: Manifest): void {
+    const { scope } = this.revision.space;
+    for (const [dependant, { means }] of chosen) {
+      for (const [id, meant] of means) {
+        const given = chosen.get(id)?.taken.locked;
+        if (!given || manifest.entries.has(id) || given.digest === meant.digest) continue;
+        const isAt = (path?: boolean): boolean =>
+          placeOf(scope, given, path ? given.path : "") === placeOf(scope, meant, path ? meant.path : "");
+        if (isAt() || isAt(true)) continue;
+        const other = [...chosen].find(([, one]) => one.means.get(id)?.digest === given.digest)?.[0];
+        const lines = [
+          `${labelOf(dependant)} needs the one from ${describeOrigin(meant)}`,
+          `${other ? `${labelOf(other)} needs` : "the lock has"} the one from ${describeOrigin(given)}`,
+        ];
+        throw new KitbagError(
+          "NAME_CONFLICT",
+          `two sources have a dependency named "${labelOf(id)}"${indented(lines)}`,
+          `choose one for both with \`kitbag add <source> -s ${labelOf(id)}\`, then run the command again`,
+        );
+      }
+    }
+  }
+}

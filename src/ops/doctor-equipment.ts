@@ -1,0 +1,132 @@
+/** The checks of `doctor` for what packages need besides their own files. A variable's value is never read out. */
+import { join } from "node:path";
+import { filesOf } from "../core/client-files.ts";
+import { isError } from "../core/errors.ts";
+import { idOf, labelOf } from "../core/kinds.ts";
+import { variablesOf } from "../core/mcp-server.ts";
+import { count, listSome } from "../core/text.ts";
+import { groupBy } from "../core/values.ts";
+import { exists } from "../host/files.ts";
+import { isOnPath } from "../host/programs.ts";
+import { binOf } from "../install/render.ts";
+import { wantedServers } from "../install/wanted-servers.ts";
+import type { Check, Installed, Result } from "./doctor.ts";
+import { insertSteps, stateOfStep } from "./servers.ts";
+
+type Need = readonly [name: string, by: string];
+
+/** One warning for each name that is lacking, or one line to say that none is. */
+function lacking(
+  needs: readonly Need[],
+  has: (name: string) => boolean,
+  noun: string,
+  problem: string,
+  hint: string,
+): Result[] {
+  const byName = groupBy(needs, ([name]) => name);
+  const results = [...byName].flatMap(([name, all]): Result[] =>
+    has(name)
+      ? []
+      : [
+          {
+            status: "warning",
+            message: `${name} ${problem} (for ${listSome(
+              all.map(([, by]) => by),
+              3,
+            )})`,
+            hint,
+          },
+        ],
+  );
+  return results.length > 0 || byName.size === 0
+    ? results
+    : [{ status: "ok", message: `${count(byName.size, noun)} found` }];
+}
+
+export const EQUIPMENT_CHECKS: Record<string, Check<Installed>> = {
+  tools({ ctx, lock, graph, install }) {
+    const needs = [
+      ...[...lock].flatMap(([id, { tools = [] }]) => tools.map((name): Need => [name, labelOf(id)])),
+      ...wantedServers(graph).flatMap(({ name, server: { command = "/" } }): Need[] =>
+        /[/\\$]/.test(command) ? [] : [[command, `mcp:${name}`]],
+      ),
+    ];
+    return lacking(
+      needs,
+      (name) => isOnPath(ctx, name),
+      "tool",
+      "is not on PATH",
+      `\`${install}\` offers any command that a package gives for it`,
+    );
+  },
+
+  env({ ctx, lock, graph }) {
+    const needs = [
+      ...[...lock].flatMap(([id, { env = [] }]) => env.map((name): Need => [name, labelOf(id)])),
+      ...wantedServers(graph).flatMap(({ name, server }) =>
+        variablesOf(server, true).map((one): Need => [one, `mcp:${name}`]),
+      ),
+    ];
+    return lacking(
+      needs,
+      (name) => Boolean(ctx.env[name]),
+      "variable",
+      "is not set",
+      "set it where your client starts",
+    );
+  },
+
+  programs: ({ lock, survey, install }) =>
+    [...lock.values()].flatMap((locked): Result[] => {
+      const bin = binOf(locked);
+      const folders = bin
+        ? survey.targetsOf(idOf(locked)).filter(({ real, subagent }) => !subagent && exists(real))
+        : [];
+      if (folders.every(({ real }) => exists(join(real, bin ?? "")))) return [];
+      const hint = locked.setup ? `\`${install}\` offers its install command` : "tell its author";
+      return [{ status: "warning", message: `${labelOf(locked)} lacks its program ${bin}`, hint }];
+    }),
+
+  entries(space) {
+    const { scope, install } = space;
+    try {
+      const steps = insertSteps(space).filter(({ op }) => op !== "leave");
+      const results = steps.flatMap((step): Result[] => {
+        const { id, file, op, wanted } = step;
+        if (op === "drop")
+          return [
+            {
+              status: "warning",
+              message: `${id} is no longer wanted in ${file.key}`,
+              hint: `run \`${install}\``,
+            },
+          ];
+        const state = stateOfStep(step);
+        if (state === "edited")
+          return [
+            {
+              status: "warning",
+              message: `${id} is edited in ${file.key}`,
+              hint: `\`${install} --force\` restores it, with a backup`,
+            },
+          ];
+        const hint = `run \`${install}\`${wanted?.server?.own === false && wanted.server.server.command ? ", and agree to its command" : ""}`;
+        return state === "missing"
+          ? [{ status: "error", message: `${id} is missing from ${file.key}`, hint }]
+          : [];
+      });
+      const trusts = steps.flatMap(({ wanted }) =>
+        (wanted?.server ? wanted.clients : []).flatMap((client) => {
+          const { trust, trustAlways } = filesOf(client).mcp ?? {};
+          return trust && (trustAlways || !scope.global) ? `${client} ${trust}` : [];
+        }),
+      );
+      if (results.length === 0 && steps.length > 0)
+        results.push({ status: "ok", message: `${count(steps.length, "entry")} in the clients' files` });
+      return [...results, ...[...new Set(trusts)].map((message): Result => ({ status: "note", message }))];
+    } catch (error) {
+      if (!isError(error, "CONFIG_INVALID")) throw error;
+      return [{ status: "error", message: error.message, hint: error.hint }];
+    }
+  },
+};

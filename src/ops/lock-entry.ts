@@ -1,0 +1,93 @@
+/** Locks one entry of the manifest from its source as it is now, and says where the lock answers an entry already. */
+import { isError, KitbagError } from "../core/errors.ts";
+import { idOf, labelOf, type PackageId } from "../core/kinds.ts";
+import { describeOrigin, type Locked, satisfies } from "../core/lock.ts";
+import { type Entry, specOf } from "../core/manifest.ts";
+import { serverDigest } from "../core/mcp-server.ts";
+import { namedNeeds } from "../core/needs.ts";
+import { readingOf } from "../sources/source.ts";
+import { lockPackage } from "./lock-package.ts";
+import { catalogueOf, pickOffer } from "./offers.ts";
+import type { Revision, Taken } from "./revision.ts";
+import type { Workspace } from "./workspace.ts";
+
+/** The lock's entry, where it answers the manifest's. */
+export function lockedFor({ lock, scope }: Workspace, entry: Entry): Locked | undefined {
+  const locked = lock.get(idOf(entry));
+  return locked && satisfies(locked, entry, (location) => scope.record(scope.locate(location)))
+    ? locked
+    : undefined;
+}
+
+/** Each way in which the manifest and the lock disagree. */
+export function disagreements(space: Workspace): string[] {
+  const { manifest, lock, lockedServers, graph } = space;
+  const problems: string[] = [];
+  const compare = (id: PackageId, isLocked: boolean, agrees: boolean, from = ""): void => {
+    if (!isLocked) problems.push(`${labelOf(id)} is in the manifest but not in the lock`);
+    else if (!agrees) problems.push(`${labelOf(id)} has changed in the manifest since it was locked${from}`);
+  };
+  for (const [id, entry] of manifest.entries) {
+    const locked = lock.get(id);
+    compare(
+      id,
+      locked !== undefined,
+      lockedFor(space, entry) !== undefined,
+      locked && ` from ${describeOrigin(locked)}`,
+    );
+  }
+  for (const [name, { server }] of manifest.servers)
+    compare(`mcp:${name}`, lockedServers.has(name), lockedServers.get(name) === serverDigest(server));
+  for (const [id, { needs }] of lock) {
+    if (!graph.has(id)) problems.push(`${labelOf(id)} is in the lock but not in the manifest`);
+    for (const need of graph.has(id) ? namedNeeds(needs) : [])
+      if (!need.optional && !graph.has(idOf(need)))
+        problems.push(`${labelOf(id)} needs ${labelOf(need)}, which is not in the lock`);
+  }
+  for (const name of lockedServers.keys())
+    if (!manifest.servers.has(name)) problems.push(`mcp:${name} is in the lock but not in the manifest`);
+  return problems;
+}
+
+/** A locked package keeps its bytes, unless its source is a local folder. Where that folder is gone, the lock still serves. */
+export async function lockEntry(
+  revision: Revision,
+  entry: Entry,
+  locked: Locked | undefined,
+): Promise<Taken> {
+  if (locked && locked.type !== "folder") return revision.pinned(locked);
+  const { space, sources, options } = revision;
+  const spec = specOf(entry);
+  const label = labelOf(entry);
+  try {
+    const source = await sources.open(spec);
+    const reading = readingOf(spec, source);
+    const exact = locked?.path ?? (entry.path === undefined ? undefined : reading.path);
+    const name = entry.package ?? entry.name;
+    const path =
+      exact ?? pickOffer(space.ctx, await catalogueOf(spec, source), reading.pick ?? name, entry.kind).path;
+    const fetched = await source.fetch({ kind: entry.kind, name, path });
+    const taken = lockPackage(space, source, fetched, {
+      entry,
+      path,
+      dryRun: options.dryRun,
+      quietIfLocked: true,
+    });
+    if (taken.locked !== locked && fetched.summary.name !== name) {
+      const advice = `to rename it, give its entry \`package = "${fetched.summary.name}"\``;
+      space.ctx.report.warn(
+        `${label} calls itself "${fetched.summary.name}" in ${fetched.entryFile}; ${advice}`,
+      );
+    }
+    return taken;
+  } catch (error) {
+    if (!isError(error)) throw error;
+    const isGone = ["SOURCE_NOT_FOUND", "PACKAGE_NOT_FOUND"].includes(error.code);
+    if (!locked || !isGone || entry.link) {
+      const hint = isGone ? `mend its entry in kitbag.toml, or run \`kitbag remove ${label}\`` : error.hint;
+      throw new KitbagError(error.code, `${label}: ${error.message}`, hint);
+    }
+    space.ctx.report.warn(`${error.message}, so ${label} stays as it was locked`);
+    return revision.pinned(locked);
+  }
+}

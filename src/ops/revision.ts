@@ -1,0 +1,190 @@
+/**
+ * The part that `add`, `install` and `remove` share: from the packages that a command settled, to a
+ * sealed change with their dependencies, their entries in the clients' files and what is left to run.
+ */
+import { cannotHold, filesOf } from "../core/client-files.ts";
+import { STRAWPOT } from "../core/clients.ts";
+import { idOf, KINDS, type PackageId } from "../core/kinds.ts";
+import type { Locked } from "../core/lock.ts";
+import type { Manifest } from "../core/manifest.ts";
+import type { Traits } from "../core/traits.ts";
+import { Change, type ChangeOptions, type Outcome, type Sealed, type TreeSupply } from "../install/change.ts";
+import type { InsertOutcome } from "../install/inserts.ts";
+import { type Audience, audienceOf, layoutOf } from "../install/targets.ts";
+import { Graph } from "../resolve/graph.ts";
+import type { Source } from "../sources/source.ts";
+import type { Sources } from "../sources/sources.ts";
+import type { Chore } from "./chores.ts";
+import { type Consent, consentToServers } from "./consent.ts";
+import { LockedTrees } from "./locked-trees.ts";
+import { anyWith, bringsInserts, hasInserts, type Workspace } from "./workspace.ts";
+
+export interface RevisionOptions extends ChangeOptions {
+  readonly consent: Consent;
+}
+
+/** A package whose lock entry is settled. */
+export interface Taken {
+  readonly locked: Locked;
+  readonly supply: TreeSupply;
+  /** Where it was read just now, and so where its dependencies are looked for. */
+  readonly source?: Source;
+  readonly traits?: Traits;
+  /** Caches it and passes on its warnings, which waits until it is sure to be installed. */
+  readonly admit?: (clients: readonly string[]) => void;
+}
+
+export interface Done extends Outcome {
+  readonly chores: readonly Chore[];
+}
+
+export type Revised = Done & Sealed;
+
+export const NOTHING_DONE: Done = { packages: [], inserts: [], backups: [], chores: [] };
+
+export class Revision {
+  readonly trees: LockedTrees;
+  /** The lock so far. */
+  readonly lock: Map<PackageId, Locked>;
+  /** What the command is about. Those that are placed already have let go of their bytes. */
+  readonly taken = new Map<PackageId, Taken>();
+  private readonly placed = new Map<PackageId, Audience>();
+  private readonly change: Change;
+  private readonly inheritable: readonly string[];
+
+  /** `clients` are all that this command's packages can be for. */
+  constructor(
+    readonly space: Workspace,
+    readonly sources: Sources,
+    readonly options: RevisionOptions,
+    clients: readonly string[],
+  ) {
+    this.trees = new LockedTrees(space, sources);
+    this.lock = new Map(space.lock);
+    this.change = new Change(space.ctx, space, space.survey, options);
+    const ofDependants = [...space.lock].flatMap(([id, { needs }]) =>
+      needs ? space.graph.clientsOf(id) : [],
+    );
+    this.inheritable = [...new Set([...clients, ...ofDependants])];
+  }
+
+  pinned(locked: Locked): Taken {
+    return { locked, supply: () => this.trees.get(locked) };
+  }
+
+  /** A package that needs nothing, and that no dependant could bring to another client, is staged at once. */
+  async take(taken: Taken, audience?: Audience): Promise<void> {
+    const { locked } = taken;
+    this.lock.set(idOf(locked), locked);
+    this.taken.set(idOf(locked), taken);
+    if (audience && !locked.needs && this.inheritable.every((client) => audience.clients.includes(client)))
+      await this.place(taken, audience);
+  }
+
+  /** Takes back a package that has not been staged. */
+  withdraw(id: PackageId): void {
+    const old = this.space.lock.get(id);
+    this.taken.delete(id);
+    if (old) this.lock.set(id, old);
+    else this.lock.delete(id);
+  }
+
+  /**
+   * `about` are packages and servers that the command names besides those taken; with "all", it is about every one.
+   * With `unrecorded`, the manifest's clients serve this run alone.
+   */
+  async finish(
+    manifest: Manifest,
+    about: ReadonlySet<PackageId> | "all",
+    unrecorded = false,
+  ): Promise<Revised> {
+    const { space, change } = this;
+    const graph = new Graph(manifest, this.lock);
+    const isAbout = (id: PackageId): boolean => about === "all" || about.has(id);
+    const touched = new Set<PackageId>(this.taken.keys());
+    for (const id of new Set([
+      ...space.lock.keys(),
+      ...space.survey.receiptIds(),
+      ...space.manifest.entries.keys(),
+    ])) {
+      if (graph.has(id) || !(isAbout(id) || space.graph.has(id))) continue;
+      touched.add(id);
+      this.lock.delete(id);
+      await change.drop(id);
+    }
+    const hasNeeds = anyWith("needs", space.lock, this.lock);
+    for (const id of graph.ids()) {
+      const locked = this.lock.get(id);
+      if (!locked || this.placed.has(id)) continue;
+      if (!touched.has(id) && !isAbout(id) && !(hasNeeds && this.hasMoved(locked, graph))) continue;
+      touched.add(id);
+      await this.place(this.taken.get(id) ?? this.pinned(locked), audienceOf(graph, id));
+    }
+    const inserted = await this.insert(graph, (id) => touched.has(id) || isAbout(id));
+    const sealed = change.seal(unrecorded ? space.manifest : manifest, inserted);
+    const equipped = [...this.placed].flatMap(([id, audience]) => {
+      const taken = this.taken.get(id);
+      if (!taken || !(taken.locked.tools || taken.locked.setup)) return [];
+      const targets = space.survey.targets.of(taken.locked, audience);
+      return {
+        ...taken,
+        folders: taken.locked.setup ? targets.filter((target) => change.awaitsSetup(target)) : [],
+      };
+    });
+    return {
+      ...sealed,
+      chores: equipped.length > 0 ? await (await import("./chores.ts")).choresOf(space, equipped) : [],
+    };
+  }
+
+  /** Whether a package that the command is not about now has other clients, or other skills attached. */
+  private hasMoved(locked: Locked, graph: Graph): boolean {
+    const { survey } = this.space;
+    const id = idOf(locked);
+    if (survey.isAbsent(id)) return false;
+    const isForOthers = String(graph.clientsOf(id)) !== String(this.space.graph.clientsOf(id));
+    return (
+      isForOthers ||
+      layoutOf(survey.targetsOf(id)) !== layoutOf(survey.targets.of(locked, audienceOf(graph, id)))
+    );
+  }
+
+  private async place(taken: Taken, audience: Audience): Promise<void> {
+    const { locked, supply, source, traits, admit } = taken;
+    const { ctx, scope } = this.space;
+    const id = idOf(locked);
+    admit?.(audience.clients);
+    const { action } = await this.change.place(locked, audience, supply);
+    this.placed.set(id, audience);
+    if (this.taken.has(id)) this.taken.set(id, { ...this.pinned(locked), source, traits });
+    if (action === "unchanged" || KINDS[locked.kind].home !== "subagents") return;
+    const lacking = audience.clients.filter((client) => client !== STRAWPOT && !filesOf(client).subagents);
+    if (lacking.length > 0)
+      ctx.report.warn(cannotHold(lacking, "subagent format", "roles, only their skills"));
+    for (const client of scope.global ? [] : audience.clients) {
+      const trust = filesOf(client).subagents?.trust;
+      if (trust) ctx.report.note(`${client} ${trust}`);
+    }
+  }
+
+  private async insert(
+    graph: Graph,
+    isTouched: (id: PackageId) => boolean,
+  ): Promise<InsertOutcome | undefined> {
+    const { space, change, options } = this;
+    if (!hasInserts(space) && graph.manifest.servers.size === 0 && !bringsInserts(this.lock))
+      return undefined;
+    const inserts = new (await import("../install/inserts.ts")).Inserts(
+      space,
+      space.survey.targets,
+      graph,
+      isTouched,
+    );
+    inserts.check(change.draft);
+    if (change.draft.conflicts.any) return undefined;
+    return inserts.stage(
+      change.draft,
+      await consentToServers(space.ctx, inserts.unconsented(), options.consent),
+    );
+  }
+}

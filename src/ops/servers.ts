@@ -1,0 +1,65 @@
+/** The MCP servers of a scope, and whether the clients' files hold what they should. It fetches nothing. */
+import { isError } from "../core/errors.ts";
+import type { PackageId } from "../core/kinds.ts";
+import { describeServer, variablesOf } from "../core/mcp-server.ts";
+import { type InsertStep, Inserts } from "../install/inserts.ts";
+import { wantedServers } from "../install/wanted-servers.ts";
+import type { State } from "./list.ts";
+import type { Workspace } from "./workspace.ts";
+
+/** As `--json` prints it, apart from the files, which are absolute here. */
+export interface ListedServer {
+  readonly name: string;
+  readonly state: State;
+  readonly transport: "stdio" | "http" | "sse";
+  /** The command or the address. */
+  readonly target: string;
+  /** Whether the manifest describes it. */
+  readonly own: boolean;
+  /** Of the plugin that it was added from. */
+  readonly source: string | null;
+  /** The packages that bring it. */
+  readonly packages: readonly PackageId[];
+  /** The environment variables that it must be given. */
+  readonly env: readonly string[];
+  readonly clients: readonly string[];
+  readonly files: readonly string[];
+}
+
+export const stateOfStep = ({ op }: InsertStep): State =>
+  op === "put" ? "missing" : ["keep-edits", "edited", "not-owned"].includes(op) ? "edited" : "ok";
+
+/** What `install` would do in the clients' own files. */
+export const insertSteps = (space: Workspace): readonly InsertStep[] =>
+  new Inserts(space, space.survey.targets, space.graph, () => true).steps;
+
+export function listServers(space: Workspace): ListedServer[] {
+  const { ctx, graph, lock, survey } = space;
+  let steps: readonly InsertStep[] | undefined;
+  try {
+    steps = insertSteps(space);
+  } catch (error) {
+    if (!isError(error, "CONFIG_INVALID")) throw error;
+    ctx.report.warn(error.message);
+  }
+  return wantedServers(graph).map(({ name, server, own, owners, clients }) => {
+    const wanted = steps?.filter((step) => step.id === `mcp:${name}` && step.wanted);
+    const plugin = lock.get(`mcp:${name}`);
+    const states = [
+      ...(wanted?.map(stateOfStep) ?? ["edited"]),
+      ...(plugin ? survey.states(plugin).map(({ state }) => state) : []),
+    ];
+    return {
+      name,
+      state: (["edited", "missing"] as const).find((state) => states.includes(state)) ?? "ok",
+      transport: server.transport ?? (server.url ? "http" : "stdio"),
+      target: describeServer({ ...server, env: undefined }),
+      own,
+      source: plugin?.source ?? null,
+      packages: owners.filter((id) => id !== `mcp:${name}`),
+      env: variablesOf(server, true),
+      clients,
+      files: wanted?.map(({ file }) => file.path) ?? [],
+    };
+  });
+}

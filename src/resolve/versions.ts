@@ -1,0 +1,30 @@
+/** Whether a version is in a range. Both are read as people write them, and each text is parsed once. */
+import { coerce, parse, Range, type SemVer, validRange } from "semver";
+import { remember } from "../core/values.ts";
+
+const versions = new Map<string, SemVer | null>();
+const ranges = new Map<string, Range | null>();
+
+const versionOf = (text: string): SemVer | null =>
+  remember(
+    versions,
+    text,
+    () => parse(text, { loose: true }) ?? (/^v?\d+(\.\d+)?$/.test(text) ? coerce(text) : null),
+  );
+
+/** `==1.2` pins 1.2.0, where `=1.2` would mean any 1.2.x. */
+const rangeOf = (text: string): Range | null =>
+  remember(ranges, text, () => {
+    const pin = /^==\s*(\S+)$/.exec(text)?.[1];
+    const spelled = pin === undefined ? text : (versionOf(pin)?.version ?? pin);
+    return validRange(spelled) === null ? null : new Range(spelled);
+  });
+
+export const isRange = (text: string): boolean => rangeOf(text) !== null;
+
+/** A package without a version is in no range. */
+export function inRange(version: string | undefined, range: string | undefined): boolean {
+  if (range === undefined) return true;
+  const parsed = version === undefined ? null : versionOf(version);
+  return parsed !== null && rangeOf(range)?.test(parsed) === true;
+}
