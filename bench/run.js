@@ -10,6 +10,7 @@ import { cpus, tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { parseArgs } from "node:util";
+import { buildSync } from "esbuild";
 import { commitAll, loadModels, writeSkills } from "./fixtures.js";
 
 const here = (path) => fileURLToPath(new URL(path, import.meta.url));
@@ -179,4 +180,35 @@ for (const row of ROWS.filter(({ name }) => name.includes(options.only))) {
     (median(times.skills) / median(times.kitbag)).toFixed(1),
     peak.toFixed(0),
   ]);
+}
+
+if ("resolve 1,000 packages of 20 versions".includes(options.only)) {
+  const outfile = join(scratch, "resolve.cjs");
+  buildSync({
+    entryPoints: [here("resolve.js")],
+    outfile,
+    bundle: true,
+    platform: "node",
+    logLevel: "error",
+  });
+  console.log();
+  line(["resolve 1,000 packages of 20 versions", "solver", "one Node start-up", "solver / start-up"]);
+  line(["---", "--:", "--:", "--:"]);
+  for (const shape of ["newest fits", "a third held back"]) {
+    const [solver, startUp] = [[], []];
+    for (let run = 0; run < Number(options.runs); run++) {
+      const { status, stdout, stderr } = spawnSync(NODE, [outfile, shape], { env: {}, encoding: "utf8" });
+      if (status !== 0) throw new Error(stderr);
+      solver.push(Number(stdout));
+      const started = performance.now();
+      spawnSync(NODE, ["-e", "0"], { env: {} });
+      startUp.push(performance.now() - started);
+    }
+    line([
+      shape,
+      median(solver).toFixed(0),
+      median(startUp).toFixed(0),
+      (median(solver) / median(startUp)).toFixed(1),
+    ]);
+  }
 }

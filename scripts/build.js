@@ -2,12 +2,13 @@
  * Bundles src/ into dist/, so that the package needs no dependencies at run time.
  *
  * The source is ESM but the bundles are CommonJS: Node starts it faster, and only it can be run from
- * a code cache on Node 20. A module behind a dynamic import still runs only when that is reached, and
- * each large library is a file of its own, read only when needed.
+ * a code cache on Node 20. Start-up pays for every byte that is loaded, so `program.cjs` holds only what
+ * a plain install of skills needs. Whatever else lies behind a dynamic import is in `rest.cjs`, which takes
+ * the modules that they share from the program, and each large library is a file of its own.
  */
 import { createHash } from "node:crypto";
 import { chmodSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { join, posix, relative } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
 
@@ -20,6 +21,9 @@ const ON_DEMAND = [
   "tar/parse",
   "yauzl",
 ];
+
+/** The dynamic imports that stay in the program. */
+const HOT = /^src\/(cli\/commands\/(add|install|list|remove)|sources\/git|host\/git)\.ts$/;
 
 const root = fileURLToPath(new URL("..", import.meta.url));
 const dist = join(root, "dist");
@@ -45,6 +49,7 @@ async function bundle(options) {
     ...options,
   });
   for (const path of Object.keys(metafile.inputs)) inputs.add(path);
+  return new Set(Object.keys(metafile.inputs));
 }
 
 const onDemand = {
@@ -60,9 +65,48 @@ const onDemand = {
   },
 };
 
+/** Takes each source file that `isThere` accepts from another bundle's table of modules, and notes it in `taken`. */
+const takenFrom = (file, isThere, taken) => ({
+  name: "taken-from",
+  setup(bundler) {
+    bundler.onResolve({ filter: /\.cjs$/ }, ({ path }) => ({ path, external: true }));
+    bundler.onResolve({ filter: /\.ts$/ }, ({ path, resolveDir, kind }) => {
+      const source = posix.join(relative(root, resolveDir).replaceAll("\\", "/"), path);
+      if (!isThere(source, kind)) return undefined;
+      taken.add(source);
+      return { path: source, namespace: "taken" };
+    });
+    bundler.onLoad({ filter: /./, namespace: "taken" }, ({ path }) => ({
+      contents: `module.exports = require("./${file}").modules[${JSON.stringify(path)}]();`,
+    }));
+  },
+});
+
+function ownBundle(file, modules, plugin, exported = "") {
+  const table = [...modules].sort().map((path) => `${JSON.stringify(path)}: () => require("./${path}")`);
+  const contents = `${exported} export const modules = {${table}};`;
+  const stdin = { contents, resolveDir: root };
+  return bundle({ stdin, outdir: undefined, outfile: join(dist, file), plugins: [plugin, onDemand], define });
+}
+
 rmSync(dist, { recursive: true, force: true });
 const define = { KITBAG_VERSION: JSON.stringify(JSON.parse(read("package.json")).version) };
-await bundle({ entryPoints: { program: "src/cli/run.ts" }, plugins: [onDemand], define });
+const [cold, shared] = [new Set(), new Set()];
+const program = () =>
+  ownBundle(
+    "program.cjs",
+    shared,
+    takenFrom("rest.cjs", (path, kind) => kind === "dynamic-import" && !HOT.test(path), cold),
+    'export { run } from "./src/cli/run.ts";',
+  );
+const hot = await program();
+await ownBundle(
+  "rest.cjs",
+  cold,
+  takenFrom("program.cjs", (path) => hot.has(path), shared),
+);
+// Only now is it known which of its modules the program has to offer.
+await program();
 await bundle({ entryPoints: Object.fromEntries(ON_DEMAND.map((library) => [fileFor(library), library])) });
 
 const hash = createHash("sha256");

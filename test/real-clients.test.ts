@@ -1,12 +1,8 @@
 /** The real client programs, with a scratch home and no network but loopback, list what kitbag installed. */
-import { existsSync } from "node:fs";
-import { delimiter, join } from "node:path";
+import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { CHECKOUT, Sandbox, skills, start } from "./support/sandbox.ts";
-import { need, skip, unshare, works } from "./support/tools.ts";
-
-const TOOLS = join(CHECKOUT, ".tools/clients/node_modules/.bin");
-const OFFLINE = [...unshare("--net"), "sh", "-c", 'ip link set lo up && exec "$@"', "sh"];
+import { needClient, runOffline } from "./support/clients.ts";
+import { Sandbox, skills } from "./support/sandbox.ts";
 
 const CLIENTS = {
   "claude-code": {
@@ -39,28 +35,12 @@ const EVERY_CLIENT = Object.keys(CLIENTS);
 
 describe.for(Object.entries(CLIENTS))("%s", ([id, { command, names, override }]) => {
   function setUp(context) {
-    const [program, ...args] = command.split(" ");
-    need(
-      context,
-      existsSync(join(TOOLS, program)),
-      `${program}; run \`node scripts/install-tools.js clients\``,
-    );
-    if (!works("unshare", ...OFFLINE, "true"))
-      skip(context, "needs a network namespace to keep the client offline");
+    needClient(context, command.split(" ")[0]);
     const box = new Sandbox();
     box.git(box.project, "init -q");
     const repo = box.repo(skills("skills/kb-alpha", "skills/kb-beta"));
     const listed = async () => {
-      const env = {
-        ...box.env,
-        PATH: TOOLS + delimiter + box.env.PATH,
-        GEMINI_CLI_TRUST_WORKSPACE: "true",
-        OPENCODE_DISABLE_MODELS_FETCH: "1",
-      };
-      const { stdout, stderr } = await start("unshare", [...OFFLINE, program, ...args], {
-        cwd: box.project,
-        env,
-      }).done;
+      const { stdout, stderr } = await runOffline(box, command.split(" "));
       expect(stdout, stderr).not.toBe("");
       return names(stdout)
         .filter((name) => name.startsWith("kb-"))

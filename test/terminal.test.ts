@@ -3,6 +3,7 @@ import { execFileSync } from "node:child_process";
 import { delimiter, join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { zip } from "./support/archives.ts";
+import { everywhere, pack } from "./support/packages.ts";
 import { BIN, link, Sandbox, skills } from "./support/sandbox.ts";
 import { serveFiles, serveGit } from "./support/servers.ts";
 import { need, works } from "./support/tools.ts";
@@ -111,4 +112,21 @@ test.for([
     type("--", typed, "Tab");
     await sees(completed);
   }
+});
+
+test("each command that a package brings is asked for, and Enter alone says no", async (context) => {
+  const tools = Object.fromEntries(
+    ["one", "two"].map((name) => [`kb-${name}`, { install: everywhere(`touch ran-${name}`) }]),
+  );
+  const box = new Sandbox(pack("skills/a", { strawpot: { tools }, mcp: { s: { command: "serve" } } }));
+  const { type, sees } = await terminal(context, box);
+  type("kitbag add ./skills -a claude; echo exit $?", "Enter");
+  await sees(/serve[\s\S]*Give s to your clients/);
+  type("y");
+  await sees(/2 added[\s\S]*touch ran-one[\s\S]*Run this command/);
+  type("Enter");
+  await sees(/touch ran-two[\s\S]*Run this command/);
+  type("y");
+  await sees(/exit 0/);
+  expect([".mcp.json", "ran-one", "ran-two"].map(box.exists)).toEqual([true, false, true]);
 });

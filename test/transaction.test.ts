@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { parse } from "smol-toml";
 import { describe, expect, test } from "vitest";
 import { zip } from "./support/archives.ts";
+import { needing, pack } from "./support/packages.ts";
 import {
   BIN,
   CHECKOUT,
@@ -29,6 +30,20 @@ const version = (name, body, extra = 1) => ({
   ),
 });
 
+const EQUIPMENT = {
+  ...pack("src/roles/dev", needing({ skills: ["alpha"] })),
+  ...pack("src/skills/alpha", { mcp: { tracker: { url: "https://t.example.test/mcp" } } }),
+  ...pack("src/memories/notes"),
+};
+const OWN_FILES = { ".mcp.json": '{ "mcpServers": { "mine": {} } }\n', "AGENTS.md": "# Mine\n" };
+const SINGLE_FILES = [
+  "kitbag.toml",
+  "kitbag.lock",
+  ...Object.keys(OWN_FILES),
+  ".codex/config.toml",
+  ".claude/agents/dev.md",
+];
+
 /** Each scenario leaves a project ready for its command. */
 const SCENARIOS = {
   "a first add": async (box) => {
@@ -47,6 +62,15 @@ const SCENARIOS = {
     await box.add("./src -a claude-code codex");
     box.write({ ...version("alpha", "v2"), ...version("beta", "v1", 0) });
     return "add ./src --all";
+  },
+  "an add that edits the clients' own files": async (box) => {
+    box.write({ ...EQUIPMENT, ...OWN_FILES });
+    return "add ./src --all -a claude-code codex";
+  },
+  "a remove that restores and deletes the clients' own files": async (box) => {
+    box.write({ ...EQUIPMENT, ...OWN_FILES });
+    await box.add("./src --all -a claude-code codex");
+    return "remove --all";
   },
   "a forced remove": async (box) => {
     box.write({ ...version("alpha", "v1"), ...version("beta", "v1", 0) });
@@ -108,7 +132,7 @@ async function rehearse(prepare) {
         expect([before.packages[path], after.packages[path]], `${label}: ${path}`).toContainEqual(files);
       }
       const now = stateOf(box);
-      for (const file of ["kitbag.toml", "kitbag.lock"]) {
+      for (const file of SINGLE_FILES) {
         expect([before.state[file], after.state[file]], `${label}: ${file}`).toContain(now[file]);
       }
     },
@@ -234,8 +258,27 @@ describe("a file that changed meanwhile is never overwritten", () => {
     }
   });
 
-  test.each(FILES)("between planning and swapping: %s", async (file) => {
-    const { box, before, stepOf, faulty } = await rehearse(SCENARIOS["an add that replaces"]);
+  test("after a kill: a client's configuration", async () => {
+    const { box, calls, stepOf, faulty, reset } = await rehearse(
+      SCENARIOS["an add that edits the clients' own files"],
+    );
+    for (let step = stepOf(/journal\.json/) + 1; step <= calls.length; step++) {
+      reset();
+      await faulty("kill", step);
+      box.edit(".mcp.json", (text) => text.replace('"mine"', '"later": {}, "mine"'));
+      const text = box.read(".mcp.json");
+      await box.ok("list");
+      expect(box.read(".mcp.json"), calls[step - 1]).toBe(text);
+      await box.ok("add ./src --all -a claude-code codex");
+      expect(Object.keys(JSON.parse(box.read(".mcp.json")).mcpServers)).toEqual(["later", "mine", "tracker"]);
+    }
+  });
+
+  test.each([...FILES, ...Object.keys(OWN_FILES)])("between planning and swapping: %s", async (file) => {
+    const scenario = FILES.includes(file)
+      ? "an add that replaces"
+      : "an add that edits the clients' own files";
+    const { box, before, stepOf, faulty } = await rehearse(SCENARIOS[scenario]);
     const { code, stderr } = await faulty("write", stepOf(/journal\.json/), { FAULT_FILE: box.path(file) });
     expect([code, stderr]).toEqual([1, expect.stringContaining("CHANGED_MEANWHILE")]);
     expect(stateOf(box)).toEqual({ ...before.state, [file]: `${before.state[file]}# mine\n` });
@@ -243,7 +286,7 @@ describe("a file that changed meanwhile is never overwritten", () => {
 });
 
 describe("a disk that fails", { timeout: 600_000 }, () => {
-  test.each(["a first add", "an add that replaces"])(
+  test.each(["a first add", "an add that replaces", "an add that edits the clients' own files"])(
     "at every step of %s leaves all or nothing",
     async (name) => {
       const stage = await rehearse(SCENARIOS[name]);
@@ -384,6 +427,20 @@ describe("commands at once", () => {
     );
     expect(new Set(Object.values(await box.states()))).toEqual(new Set(["ok"]));
     expect(box.names(".kitbag")).toEqual([".gitignore", "receipt.json"]);
+  });
+
+  test("8 on one configuration file lose no entry, and give it back as it was", async () => {
+    const box = new Sandbox(OWN_FILES);
+    await Promise.all(
+      names("server").map((name) => box.ok("mcp add", name, "https://t.example.test -a claude-code codex")),
+    );
+    expect(Object.keys(JSON.parse(box.read(".mcp.json")).mcpServers).sort()).toEqual([
+      "mine",
+      ...names("server"),
+    ]);
+    expect(Object.keys(parse(box.read(".codex/config.toml")).mcp_servers).sort()).toEqual(names("server"));
+    await Promise.all(names("server").map((name) => box.ok("mcp remove", name)));
+    expect([box.read(".mcp.json"), box.exists(".codex")]).toEqual([OWN_FILES[".mcp.json"], false]);
   });
 
   test.each(["SIGKILL", "SIGINT"])("they wait for the holder, and go on when it gets %s", async (signal) => {

@@ -55,6 +55,16 @@ const ERRORS = {
 
 export type ErrorCode = keyof typeof ERRORS;
 
+/** These say nothing about the other packages in a source. */
+export const FAULTS_OF_ONE_PACKAGE: readonly ErrorCode[] = [
+  "PACKAGE_INVALID",
+  "UNSAFE_PATH",
+  "LIMIT_EXCEEDED",
+  "INDEX_INVALID",
+  "ARCHIVE_INVALID",
+  "SOURCE_NOT_FOUND",
+];
+
 export class KitbagError extends Error {
   constructor(
     readonly code: ErrorCode,

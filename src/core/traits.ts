@@ -139,7 +139,7 @@ class TraitReader {
     }
     for (const item of itemsOf(preloaded)) {
       // In a plugin, a skill's name may have the plugin's before it.
-      const name = String(item).replace(/^.*:/, "");
+      const name = String(item).replace(/^.*:/, "").trim();
       const isNew = ![...needs.values()].some((need) => need.kind === "skill" && need.name === name);
       if (isNew && isFolderName(name)) needs.set(name, { kind: "skill", name, optional: true });
     }

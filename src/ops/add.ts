@@ -1,5 +1,5 @@
 /** `kitbag add`: locks and installs the chosen packages with their dependencies. Other packages are left as they are. */
-import { isError, KitbagError } from "../core/errors.ts";
+import { FAULTS_OF_ONE_PACKAGE, isError, KitbagError } from "../core/errors.ts";
 import { idOf, KINDS, labelOf, nounFor, type PackageId, reachesClients } from "../core/kinds.ts";
 import type { Manifest } from "../core/manifest.ts";
 import { namedNeeds } from "../core/needs.ts";
@@ -44,15 +44,6 @@ export interface Skipped {
 export interface Added extends Done {
   readonly skipped: readonly Skipped[];
 }
-
-const FAULTS_OF_ONE_PACKAGE = [
-  "PACKAGE_INVALID",
-  "UNSAFE_PATH",
-  "LIMIT_EXCEEDED",
-  "INDEX_INVALID",
-  "ARCHIVE_INVALID",
-  "SOURCE_NOT_FOUND",
-] as const;
 
 export function add(ctx: Context, scope: Scope, options: AddOptions): Promise<Added> {
   checkFlags(options);
@@ -232,26 +223,27 @@ async function stage(
       const message = `none of the ${count(skipped.length, nounFor(selections.map(({ offer }) => offer)))} can be installed`;
       throw new KitbagError("PACKAGE_INVALID", message, "the warnings above give each cause");
     }
-    if (anyWith("needs", revision.lock)) {
-      const dependencies = new (await import("./dependencies.ts")).Dependencies(revision, true);
-      const serving = new Set<PackageId>();
-      for (
-        let failure = await dependencies.resolve(manifest());
-        failure;
-        failure = await dependencies.resolve(manifest())
-      ) {
-        // Like a broken package, one that was taken with the rest is skipped, unless the rest was only there for it.
-        const id = failure.roots.findLast((root) => optionals.has(root));
-        const selection = id && optionals.get(id);
-        if (!id || !selection) throw failure.error;
-        for (const one of serving.add(id))
-          for (const need of namedNeeds(revision.lock.get(one)?.needs)) serving.add(idOf(need));
-        if ([...entries.added].every((one) => serving.has(one))) throw failure.error;
-        skip(selection, failure.error, `${labelOf(id)}: `);
-        optionals.delete(id);
-        entries.withdraw(id);
-        revision.withdraw(id);
-      }
+    const dependencies =
+      anyWith("needs", revision.lock) && new (await import("./dependencies.ts")).Dependencies(revision, true);
+    while (dependencies) {
+      const failure = await dependencies.resolve(manifest());
+      if (!failure) break;
+      // Like a broken package, one that was taken with the rest is skipped, unless the rest is only there for it.
+      const id = failure.roots.findLast((root) => optionals.has(root));
+      const selection = id && optionals.get(id);
+      if (!id || !selection) throw failure.error;
+      const serving = new Set([id]);
+      for (const one of skipped.length === 0 ? serving : [])
+        for (const need of namedNeeds(revision.lock.get(one)?.needs)) serving.add(idOf(need));
+      if ([...entries.added].every((one) => serving.has(one))) throw failure.error;
+      skip(
+        selection,
+        failure.error,
+        failure.error.message.startsWith(`${labelOf(id)} `) ? "" : `${labelOf(id)}: `,
+      );
+      optionals.delete(id);
+      entries.withdraw(id);
+      revision.withdraw(id);
     }
     return revision.finish(manifest(), new Set());
   });

@@ -3,7 +3,7 @@
  * choose among them, and takes those too. A name resolves in the manifest; failing that, the lock and
  * the dependant's own source each give a candidate.
  */
-import { KitbagError } from "../core/errors.ts";
+import { FAULTS_OF_ONE_PACKAGE, isError, KitbagError } from "../core/errors.ts";
 import { idOf, labelOf, type PackageId } from "../core/kinds.ts";
 import { describeOrigin, type Locked } from "../core/lock.ts";
 import type { Manifest } from "../core/manifest.ts";
@@ -36,7 +36,8 @@ export class Dependencies {
   private readonly options = new Map<PackageId, Option[]>();
   private readonly lookedIn = new Map<PackageId, Set<string>>();
   private readonly kept = new Map<PackageId, Promise<Taken>>();
-  private readonly waiting: Option[] = [];
+  /** Each with the package of this command that led to it. */
+  private readonly waiting: [Option, PackageId][] = [];
   private readonly neighbours: Neighbours;
 
   /** With `refresh`, the packages were asked for anew, and their dependencies move with them. */
@@ -51,9 +52,16 @@ export class Dependencies {
   async resolve(manifest: Manifest): Promise<Unresolved | undefined> {
     const { revision } = this;
     this.options.clear();
-    for (const taken of revision.taken.values()) this.offer(taken);
-    for (const option of this.waiting) await this.expand(option, manifest);
     this.waiting.length = 0;
+    for (const [id, taken] of revision.taken) this.offer(taken, id);
+    for (const [option, root] of this.waiting) {
+      try {
+        await this.expand(option, root, manifest);
+      } catch (error) {
+        if (isError(error, ...FAULTS_OF_ONE_PACKAGE)) return { error, roots: [root] };
+        throw error;
+      }
+    }
     const reached = new Set(this.options.keys());
 
     // The other packages stay as they are, but their ranges still bind.
@@ -82,13 +90,13 @@ export class Dependencies {
     return undefined;
   }
 
-  private offer(taken: Taken, first = false): void {
+  private offer(taken: Taken, root: PackageId, first = false): void {
     const { locked } = taken;
     const options = remember(this.options, idOf(locked), () => []);
     if (options.some((one) => one.taken.locked.digest === locked.digest)) return;
     const option = this.optionOf(taken);
     options[first ? "unshift" : "push"](option);
-    this.waiting.push(option);
+    this.waiting.push([option, root]);
   }
 
   private optionOf(taken: Taken): Option {
@@ -118,7 +126,7 @@ export class Dependencies {
     return remember(this.options, id, () => [option]);
   }
 
-  private async expand(option: Option, manifest: Manifest): Promise<void> {
+  private async expand(option: Option, root: PackageId, manifest: Manifest): Promise<void> {
     const { locked } = option.taken;
     for (const need of namedNeeds(locked.needs)) {
       const id = idOf(need);
@@ -131,10 +139,13 @@ export class Dependencies {
         );
       }
       const entry = manifest.entries.get(id);
-      if (!entry) await this.gather(option, need);
+      if (!entry) await this.gather(option, root, need);
       else if (!this.options.has(id)) {
         const pinned = lockedFor(this.revision.space, entry);
-        this.offer(pinned ? this.revision.pinned(pinned) : await lockEntry(this.revision, entry, undefined));
+        this.offer(
+          pinned ? this.revision.pinned(pinned) : await lockEntry(this.revision, entry, undefined),
+          root,
+        );
       }
       if (!need.optional || this.options.has(id)) option.requires.push({ id, range: need.range });
       else if (!option.locked) {
@@ -144,7 +155,7 @@ export class Dependencies {
     }
   }
 
-  private async gather(option: Option, need: Need): Promise<void> {
+  private async gather(option: Option, root: PackageId, need: Need): Promise<void> {
     const { revision } = this;
     const { taken, means } = option;
     const id = idOf(need);
@@ -158,7 +169,7 @@ export class Dependencies {
       const kept = this.refresh
         ? revision.pinned(old)
         : await remember(this.kept, id, () => lockEntry(revision, old, old));
-      this.offer(kept);
+      this.offer(kept, root);
       means.set(id, kept.locked);
     }
     if (option.locked && !isRenewed && (old || need.optional)) return;
@@ -166,7 +177,7 @@ export class Dependencies {
     for (const place of [revision.space.scope.key(revision.space.scope.manifestFile), ...places])
       remember(this.lookedIn, id, () => new Set()).add(place);
     if (!found) return;
-    this.offer(found, isRenewed);
+    this.offer(found, root, isRenewed);
     means.set(id, found.locked);
   }
 

@@ -3,6 +3,7 @@ import { basename, dirname, join } from "node:path";
 import { isError, KitbagError } from "../core/errors.ts";
 import { AUTHORED_KINDS, idOf, KINDS, labelOf, type Named } from "../core/kinds.ts";
 import type { Locked } from "../core/lock.ts";
+import type { Need } from "../core/needs.ts";
 import { parseSource } from "../core/source-spec.ts";
 import { groupBy, remember } from "../core/values.ts";
 import { exists } from "../host/files.ts";
@@ -18,7 +19,7 @@ export class Neighbours {
   constructor(private readonly revision: Revision) {}
 
   /** `places` are where it looked. */
-  async find(dependant: Taken, need: Named): Promise<{ found?: Taken; places: string[] }> {
+  async find(dependant: Taken, need: Need): Promise<{ found?: Taken; places: string[] }> {
     const { locked } = dependant;
     const places: string[] = [];
     const own = dependant.source ?? (await this.revision.trees.open(locked));
@@ -31,7 +32,7 @@ export class Neighbours {
         groupBy((await offersIn(source, "")).offers, idOf),
       );
       const [offer] = (index.get(idOf(need)) ?? []).toSorted((a, b) => rank(b, locked) - rank(a, locked));
-      if (offer)
+      if (offer && !(offer.broken && need.optional))
         return {
           found: await remember(this.fetched, offer, () => this.fetch(source, offer, locked)),
           places,

@@ -159,7 +159,12 @@ export function pickOffer(ctx: Context, catalogue: Catalogue, typed: string, onl
 export const passedOver = (offer: Offer, taken: Offer): string =>
   `${offer.path} is also named "${offer.name}", and ${taken.path || "the root"} was taken; add it with \`-s ${KINDS[offer.kind].pluginPart ? `${offer.kind}:` : ""}${offer.path || "."} --as <other-name>\``;
 
-export function noPackages({ label, source: { folder } }: Catalogue): KitbagError {
+export function noPackages({ label, source: { folder }, plugins }: Catalogue): KitbagError {
+  const listed = plugins.flatMap(({ name, elsewhere }) => (elsewhere ? name : []));
+  if (listed.length > 0) {
+    const message = `${label} holds no packages, and points to plugins in other sources: ${listSome(listed, 30)}`;
+    return new KitbagError("NO_PACKAGES", message, `take one by name, as in \`-s plugin:${listed[0]}\``);
+  }
   const isBareRepository =
     folder !== undefined && ["HEAD", "objects"].every((name) => exists(join(folder, name)));
   const hint = isBareRepository ? `to read it as a git repository, write file://${folder}` : undefined;

@@ -10,13 +10,13 @@ import {
   type Server,
   usesFolder,
 } from "../core/mcp-server.ts";
-import { folderName, isFolderName, joinPath } from "../core/paths.ts";
+import { baseOf, folderName, isFolderName, joinPath, parentOf } from "../core/paths.ts";
 import { NO_TRAITS } from "../core/traits.ts";
 import { makeTree, treeFile } from "../core/tree.ts";
 import { type Fields, isFields, textAt } from "../core/values.ts";
 import { readPlugins } from "./plugins.ts";
 import { type ReadTree, readTree } from "./read-tree.ts";
-import type { Snapshot } from "./snapshot.ts";
+import type { NodeType, Snapshot } from "./snapshot.ts";
 import type { Fetched, Offer, Plugin, PluginServer } from "./source.ts";
 
 const PLACEHOLDERS: Readonly<Record<string, string>> = {
@@ -128,11 +128,12 @@ function neutral(
     ]),
   );
   const transport = textAt(fields, "type") === "local" ? undefined : renamed.transport;
-  const holds = (path: string): boolean => {
-    const inner = joinPath(root, path);
-    const cut = inner.lastIndexOf("/");
-    return snapshot.list(inner.slice(0, Math.max(0, cut))).has(inner.slice(cut + 1));
+  const typeAt = (path: string): NodeType | undefined => {
+    if (path === "") return "folder";
+    const parent = parentOf(path);
+    return typeAt(parent) === "folder" ? snapshot.list(joinPath(root, parent)).get(baseOf(path)) : undefined;
   };
+  const holds = (path: string): boolean => path.length < 1024 && typeAt(path) !== undefined;
   const server = anchored(readServer({ ...renamed, transport }, fail), holds);
   if (!literal || !usesFolder(server, "PACKAGE_ROOT")) return server;
   const folders = { PLUGIN_ROOT: `\${PACKAGE_ROOT}`, PLUGIN_DATA: `\${PACKAGE_DATA}` };

@@ -10,7 +10,7 @@ import { makeTree, type TreeFile, treeFile } from "../core/tree.ts";
 import { breathe, keepHeapSmallFor } from "../host/pacing.ts";
 import { findSpots, type Spot, withoutInner } from "./discover.ts";
 import { leadsOutside, type ReadTree, readTree } from "./read-tree.ts";
-import { resolvePath, type Snapshot } from "./snapshot.ts";
+import { type NodeType, resolvePath, type Snapshot } from "./snapshot.ts";
 import type { Fetched, Offer, Source } from "./source.ts";
 
 /** Entry files up to this much in all are kept from discovery, so that they are not read twice. */
@@ -87,7 +87,11 @@ export function snapshotSource(snapshot: Snapshot, origin: Origin, canonicalise?
   async function readSingle(kind: KindName, file: string, folder?: string): Promise<ReadTree> {
     const { entry } = KINDS[kind];
     const read = kept.get(file) ?? (await readEntry(file));
-    const others = folder ? [...snapshot.list(folder).keys()].filter((name) => name !== entry) : [];
+    // At the top of a source, the folders are other packages.
+    const isMeant = ([name, type]: [string, NodeType]): boolean =>
+      name !== entry && !/^(\.|readme|licen[cs]e)/i.test(name) && (folder !== "" || type !== "folder");
+    const others =
+      folder === undefined ? [] : [...snapshot.list(folder)].filter(isMeant).map(([name]) => name);
     const left = `${snapshot.show(folder ?? "")}: a ${kind} is its ${entry} alone, so ${listSome(others, 3)} was left out`;
     return {
       tree: makeTree([{ ...read, path: entry, executable: false }]),

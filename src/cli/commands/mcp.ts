@@ -11,6 +11,7 @@ import { report } from "../print-outcome.ts";
 import { serverJson, serverRow } from "../print-package.ts";
 import { openSession } from "../session.ts";
 
+const ADDRESS = /^https?:\/\//i;
 const HELP = "run `kitbag mcp add --help` for its flags and examples";
 const FLAG_OF: Readonly<Record<string, string>> = {
   "env-vars": "--env-var",
@@ -21,15 +22,19 @@ const FLAG_OF: Readonly<Record<string, string>> = {
 };
 
 export const runAdd: Runner = async ([name = "", ...words], flags, out) => {
-  const server = typedServer(words, flags);
+  // `-a` takes several values, and so swallows an address that follows it.
+  const [swallowed, clients] = [true, false].map((is) =>
+    clientsOf(flags).filter((word) => ADDRESS.test(word) === is),
+  );
+  const server = typedServer([...(swallowed ?? []), ...words], flags);
   const session = openSession(flags, out);
   const { ctx, scope, choose, consent } = session;
-  const options = { ...flags, name, server, clients: clientsOf(flags), choose, consent };
+  const options = { ...flags, name, server, clients: clients ?? [], choose, consent };
   await report(out, session, await addServer(ctx, scope, options), flags.dryRun);
 };
 
 function typedServer(words: readonly string[], flags: Flags): Server {
-  const isAddress = words.length === 1 && flags.url === undefined && /^https?:\/\//i.test(words[0] ?? "");
+  const isAddress = words.length === 1 && flags.url === undefined && ADDRESS.test(words[0] ?? "");
   const [command, ...args] = isAddress ? [] : words;
   const pairs = (flag: string, typed: readonly string[] | undefined, form: RegExp): object | undefined =>
     typed &&
