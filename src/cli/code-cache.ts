@@ -3,6 +3,7 @@
  *
  * That form suits one Node version and its flags only, so it is made at the first run: beside the bundles, or in
  * kitbag's cache where they are read-only. Both places are as trusted as the program itself.
+ * Each command has its own, with just the functions that its first real run called: that is half as much to read.
  */
 import { mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
@@ -34,8 +35,10 @@ function compile(name: string): Script {
     ...(/^([\\/]|\w:)/.test(home) ? [join(home, "cache/code-v1")] : []),
   ];
   const flags = `${process.execArgv}${NODE_OPTIONS ?? ""}`.replace(/\W/g, "").slice(0, 40);
+  const args = process.argv.slice(2);
+  const command = /^[a-z]{1,12}$/.exec(args[0] ?? "")?.[0] ?? "";
   const files = folders.map((folder) =>
-    join(folder, `${name}-${KITBAG_BUILD}-${process.version}-${process.arch}-${flags}`),
+    join(folder, `${name}-${KITBAG_BUILD}-${process.version}-${process.arch}-${command}-${flags}`),
   );
   for (const file of files) {
     const cachedData = quietly(() => readFileSync(file));
@@ -43,19 +46,17 @@ function compile(name: string): Script {
     if (cachedData) return new Script(source, { filename, cachedData });
   }
 
-  // Left to itself, V8 compiles a function at its first call, and would store almost nothing.
-  const v8: typeof import("node:v8") = require("node:v8");
-  v8.setFlagsFromString("--no-lazy");
   const script = new Script(source, { filename });
-  v8.setFlagsFromString("--lazy");
-  files.some((file) =>
-    quietly(() => {
-      mkdirSync(dirname(file), { recursive: true });
-      writeFileSync(`${file}.${process.pid}`, script.createCachedData(), { flush: true });
-      renameSync(`${file}.${process.pid}`, file);
-      return true;
-    }),
-  );
+  const store = (file: string): boolean => {
+    mkdirSync(dirname(file), { recursive: true });
+    writeFileSync(`${file}.${process.pid}`, script.createCachedData(), { flush: true });
+    renameSync(`${file}.${process.pid}`, file);
+    return true;
+  };
+  process.on("exit", (code) => {
+    const isTypical = code === 0 && !args.some((arg) => /^(-h|-l|--help|--list|--dry-run)$/.test(arg));
+    if (isTypical) files.some((file) => quietly(() => store(file)));
+  });
   return script;
 }
 

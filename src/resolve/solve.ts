@@ -2,11 +2,12 @@
  * Chooses one candidate of each package that is needed, so that every range holds and nothing needs
  * itself. It does no I/O, and the same input gives the same choice.
  *
- * The search learns from each dead end, as PubGrub does, and goes back to the choice that caused it.
+ * The search learns from each dead end, as PubGrub does, and takes back the choice that caused it. It goes
+ * depth first and no further back than that choice, so that a dead end costs no work done elsewhere.
  * What a package may still be is a bit set: bit 0 for "not installed", then one bit for each candidate.
  * A Clause gives such a set for some packages, and says that they cannot all be so at once.
  */
-import { inRange } from "./versions.ts";
+import { rangeTest } from "./versions.ts";
 
 export interface Requirement {
   readonly id: string;
@@ -50,6 +51,8 @@ interface Package<C> {
   readonly candidates: readonly C[];
   readonly any: bigint;
   readonly clauses: Clause<C>[];
+  /** By range, the ways in which it is not met. */
+  readonly unmet: Map<string | undefined, bigint>;
   /** Each narrowing of `domain` that is in force. */
   readonly steps: Step<C>[];
   /** The candidates whose requirements are clauses already. */
@@ -58,8 +61,13 @@ interface Package<C> {
   choice?: C;
 }
 
+interface Term<C> {
+  readonly of: Package<C>;
+  readonly set: bigint;
+}
+
 interface Clause<C> {
-  readonly terms: readonly { readonly of: Package<C>; readonly set: bigint }[];
+  readonly terms: readonly Term<C>[];
   readonly fact?: Fact;
   readonly from?: readonly Clause<C>[];
 }
@@ -73,22 +81,28 @@ interface Step<C> {
   readonly cause?: Clause<C>;
 }
 
-const bitOf = (index: number): bigint => 2n << BigInt(index);
+const BITS: bigint[] = [];
+
+function bitOf(index: number): bigint {
+  BITS[index] ??= 2n << BigInt(index);
+  return BITS[index];
+}
 
 class Search<C extends Candidate> {
   private readonly packages = new Map<string, Package<C>>();
   private readonly trail: Step<C>[] = [];
-  /** How far the trail has been searched for a package to settle: for a locked one, and for any. */
-  private searched = { locked: 0, any: 0 };
-  /** `searched` as it was before each choice. */
-  private readonly levels: Search<C>["searched"][] = [];
+  /** Needed packages that may be unsettled, the next one last: those in the lock, the roots, and the others. */
+  private readonly agendas: [Package<C>[], Package<C>[], Package<C>[]] = [[], [], []];
+  private readonly roots = new Set<Package<C>>();
+  private level = 0;
 
   constructor(private readonly candidatesOf: (id: string) => readonly C[]) {}
 
   run(roots: readonly Requirement[]): Solution<C> {
-    let changed = roots.map((need) => {
+    let changed = roots.toReversed().map((need) => {
       const term = this.unmet(need);
       this.learn({ terms: [term], fact: { type: "root", need } });
+      this.roots.add(term.of);
       return term.of;
     });
     for (;;) {
@@ -109,18 +123,24 @@ class Search<C extends Candidate> {
     if (!found) {
       const candidates = this.candidatesOf(id);
       const any = bitOf(candidates.length) - 1n;
-      found = { id, candidates, any, domain: any, clauses: [], steps: [], expanded: 0n };
+      found = { id, candidates, any, domain: any, clauses: [], unmet: new Map(), steps: [], expanded: 0n };
       this.packages.set(id, found);
     }
     return found;
   }
 
   /** The ways in which a requirement is not met. */
-  private unmet({ id, range }: Requirement): Clause<C>["terms"][number] {
+  private unmet({ id, range }: Requirement): Term<C> {
     const of = this.packageOf(id);
-    let set = ABSENT;
-    for (const [index, { version, anyVersion }] of of.candidates.entries())
-      if (!anyVersion && !inRange(version, range)) set |= bitOf(index);
+    let set = of.unmet.get(range);
+    if (set === undefined) {
+      const accepts = rangeTest(range);
+      set = of.candidates.reduce(
+        (all, one, index) => (one.anyVersion || accepts(one.version) ? all : all | bitOf(index)),
+        ABSENT,
+      );
+      of.unmet.set(range, set);
+    }
     return { of, set };
   }
 
@@ -129,22 +149,24 @@ class Search<C extends Candidate> {
   }
 
   private narrow(of: Package<C>, domain: bigint, cause?: Clause<C>): void {
-    const step = { of, domain, cause, level: this.levels.length, index: this.trail.length };
+    const step = { of, domain, cause, level: this.level, index: this.trail.length };
     of.domain = domain;
     of.steps.push(step);
     this.trail.push(step);
+    if (cause) this.schedule(of);
   }
 
   /** Draws every conclusion that the clauses force. Gives a clause that is broken, if one is. */
   private propagate(changed: Package<C>[]): Clause<C> | undefined {
     for (const { clauses } of changed) {
-      for (const clause of clauses) {
-        if (clause.terms.some(({ of, set }) => (of.domain & set) === 0n)) continue;
-        const [open, other] = clause.terms.filter(({ of, set }) => (of.domain & set) !== of.domain);
-        if (!open) return clause;
-        if (other) continue;
+      // The newest clauses are the likeliest to matter.
+      for (let at = clauses.length - 1; at >= 0; at--) {
+        const clause = clauses[at] as Clause<C>;
+        const open = soleOpenTerm(clause);
+        if (open === "none") return clause;
+        if (!open) continue;
         this.narrow(open.of, open.of.domain & ~open.set, clause);
-        changed.push(open.of);
+        if (changed.at(-1) !== open.of || clauses === open.of.clauses) changed.push(open.of);
       }
     }
     return undefined;
@@ -161,7 +183,7 @@ class Search<C extends Candidate> {
       const level = previous?.level ?? 0;
       if (!last.cause || level < last.level) {
         if (clause !== conflict) this.learn(clause);
-        this.backTo(level);
+        this.backTo(last.level - 1);
         return last.of;
       }
       const sets = new Map<Package<C>, bigint>();
@@ -179,32 +201,30 @@ class Search<C extends Candidate> {
       const { of, cause } = this.trail.pop() as Step<C>;
       of.steps.pop();
       of.domain = of.steps.at(-1)?.domain ?? of.any;
-      if (!cause) of.choice = undefined;
+      if (cause) continue;
+      of.choice = undefined;
+      this.schedule(of);
     }
-    this.searched = this.levels.splice(level)[0] ?? this.searched;
+    this.level = level;
   }
 
   /** Takes one step toward settling the next needed package. Gives it, or nothing when all are settled. */
   private choose(): Package<C> | undefined {
-    const of = this.nextNeeded("locked") ?? this.nextNeeded("any");
+    const of = nextOn(this.agendas[0]) ?? nextOn(this.agendas[1]) ?? nextOn(this.agendas[2]);
     if (!of) return undefined;
     const index = of.candidates.findIndex((_, at) => (of.domain & bitOf(at)) !== 0n);
     // Its requirements come first, since they may rule it out without a wrong turn.
     if (!(of.expanded & bitOf(index))) this.expand(of, index);
     else {
-      this.levels.push({ ...this.searched });
+      this.level++;
       of.choice = of.candidates[index];
       this.narrow(of, bitOf(index));
     }
     return of;
   }
 
-  private nextNeeded(which: "locked" | "any"): Package<C> | undefined {
-    for (; this.searched[which] < this.trail.length; this.searched[which]++) {
-      const { of, domain } = this.trail[this.searched[which]] as Step<C>;
-      if (!of.choice && !(domain & ABSENT) && (which === "any" || of.candidates[0]?.locked)) return of;
-    }
-    return undefined;
+  private schedule(of: Package<C>): void {
+    this.agendas[of.candidates[0]?.locked ? 0 : this.roots.has(of) ? 1 : 2].push(of);
   }
 
   /** One clause covers all the candidates that share a requirement, so that they fall together. */
@@ -212,11 +232,12 @@ class Search<C extends Candidate> {
     for (const need of of.candidates[index]?.requires ?? []) {
       const by: C[] = [];
       let set = 0n;
-      for (const [at, candidate] of of.candidates.entries()) {
-        if (!candidate.requires.some(({ id, range }) => id === need.id && range === need.range)) continue;
+      const isSame = (other: Requirement): boolean => other.id === need.id && other.range === need.range;
+      of.candidates.forEach((candidate, at) => {
+        if (!candidate.requires.some(isSame)) return;
         by.push(candidate);
         set |= bitOf(at);
-      }
+      });
       if (set & of.expanded) continue;
       if (need.id === of.id) this.learn({ terms: [{ of, set }], fact: { type: "cycle", ids: [of.id] } });
       else
@@ -240,6 +261,27 @@ class Search<C extends Candidate> {
     this.learn({ terms, fact: { type: "cycle", ids: ring } });
     return terms[0]?.of;
   }
+}
+
+/** The one term of a clause that can still fail, where all others hold; "none" where all hold. */
+function soleOpenTerm<C>({ terms }: Clause<C>): Term<C> | "none" | undefined {
+  let open: Term<C> | undefined;
+  for (let at = 0; at < terms.length; at++) {
+    const term = terms[at] as Term<C>;
+    const shared = term.of.domain & term.set;
+    if (shared === term.of.domain) continue;
+    if (open || shared === 0n) return undefined;
+    open = term;
+  }
+  return open ?? "none";
+}
+
+function nextOn<C>(agenda: Package<C>[]): Package<C> | undefined {
+  for (let of = agenda.at(-1); of; of = agenda.at(-1)) {
+    if (!of.choice && !(of.domain & ABSENT)) return of;
+    agenda.pop();
+  }
+  return undefined;
 }
 
 /** Without recursion, since a chain can be as long as its author likes. */

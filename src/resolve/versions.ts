@@ -22,9 +22,23 @@ const rangeOf = (text: string): Range | null =>
 
 export const isRange = (text: string): boolean => rangeOf(text) !== null;
 
+const tests = new Map<string | undefined, (version: string | undefined) => boolean>();
+
 /** A package without a version is in no range. */
-export function inRange(version: string | undefined, range: string | undefined): boolean {
-  if (range === undefined) return true;
-  const parsed = version === undefined ? null : versionOf(version);
-  return parsed !== null && rangeOf(range)?.test(parsed) === true;
-}
+export const rangeTest = (range: string | undefined): ((version: string | undefined) => boolean) =>
+  remember(tests, range, () => {
+    if (range === undefined) return () => true;
+    const verdicts = new Map<string | undefined, boolean>();
+    return (version) => {
+      let verdict = verdicts.get(version);
+      if (verdict === undefined) {
+        const parsed = version === undefined ? null : versionOf(version);
+        verdict = parsed !== null && rangeOf(range)?.test(parsed) === true;
+        verdicts.set(version, verdict);
+      }
+      return verdict;
+    };
+  });
+
+export const inRange = (version: string | undefined, range: string | undefined): boolean =>
+  rangeTest(range)(version);
