@@ -39,12 +39,14 @@ export function loadModels(corpus, scratch) {
   return { origin: `${models.length} real skills`, models };
 }
 
-/** The peers drop a skill whose YAML is invalid, and would then do less work. */
+/** The peers drop a skill whose YAML is invalid, and kitbag one whose dependencies were renamed away; either would do less work. */
 function everyToolReads(file) {
   const block = existsSync(file) && /^---\n([\s\S]*?)\n---/.exec(readFileSync(file, "utf8"));
   try {
-    const { name, description } = load(block[1]);
-    return typeof name === "string" && typeof description === "string";
+    const { name, description, metadata } = load(block[1]);
+    return (
+      typeof name === "string" && typeof description === "string" && !metadata?.strawpot?.dependencies?.length
+    );
   } catch {
     return false;
   }

@@ -30,8 +30,10 @@ if (!process.env.KITBAG_BENCH_OFFLINE && spawnSync("unshare", ["--net", "true"])
 const TOOLS = {
   kitbag: {
     script: here("../dist/kitbag.cjs"),
-    add: (source) => ["add", source, "--all", "-a", "claude-code", "-y"],
+    // Real skills carry real install commands, which `-y` alone would run.
+    add: (source) => ["add", source, "--all", "-a", "claude-code", "-y", "--no-tools"],
     restore: ["install"],
+    verify: ["verify"],
     committed: ["kitbag.toml", "kitbag.lock"],
   },
   skills: {
@@ -119,6 +121,15 @@ const ROWS = [
     args: () => ["list"],
     did: (_from, { stdout }) => stdout.includes("skill-199"),
   },
+  ...[true, false].map((asGit) => ({
+    name: `verify 200 from ${asGit ? "git" : "a folder"}`,
+    count: 200,
+    asGit,
+    installed: true,
+    args: (tool) => tool.verify,
+    did: (_from, { stdout }) => stdout.includes("Verified: 200"),
+    inStartUps: true,
+  })),
 ];
 
 function runOnce(row, name, from, measureMemory) {
@@ -152,6 +163,12 @@ function runOnce(row, name, from, measureMemory) {
   return measureMemory ? Number(readFileSync(peakFile, "utf8")) / 1024 : ms;
 }
 
+function startUp() {
+  const started = performance.now();
+  spawnSync(NODE, ["-e", "0"], { env: {} });
+  return performance.now() - started;
+}
+
 const median = (values) => values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)];
 const line = (cells) => console.log(`| ${cells.join(" | ")} |`);
 
@@ -166,8 +183,10 @@ for (const row of ROWS.filter(({ name }) => name.includes(options.only))) {
   const from = source(row.count, row.asGit);
   const names = Object.keys(TOOLS).filter((name) => row.args(TOOLS[name], from));
   const [peak] = names.map((name) => runOnce(row, name, from, true));
+  const startUps = [];
   const times = Object.fromEntries(names.map((name) => [name, []]));
   for (let run = 0; run < Math.ceil(Number(options.runs) / (row.count >= 2000 ? 5 : 1)); run++) {
+    if (row.inStartUps) startUps.push(startUp());
     for (const index of names.keys()) {
       const name = names[(index + run) % names.length];
       times[name].push(runOnce(row, name, from, false));
@@ -177,7 +196,9 @@ for (const row of ROWS.filter(({ name }) => name.includes(options.only))) {
     row.name,
     ...(row.name === "--version" ? ["", ""] : [from.files, (from.bytes / 2 ** 20).toFixed(1)]),
     ...Object.keys(TOOLS).map((name) => (times[name] ? median(times[name]).toFixed(0) : "-")),
-    (median(times.skills) / median(times.kitbag)).toFixed(1),
+    row.inStartUps
+      ? `${(median(times.kitbag) / median(startUps)).toFixed(1)} Node start-ups`
+      : (median(times.skills) / median(times.kitbag)).toFixed(1),
     peak.toFixed(0),
   ]);
 }
@@ -195,20 +216,18 @@ if ("resolve 1,000 packages of 20 versions".includes(options.only)) {
   line(["resolve 1,000 packages of 20 versions", "solver", "one Node start-up", "solver / start-up"]);
   line(["---", "--:", "--:", "--:"]);
   for (const shape of ["newest fits", "a third held back"]) {
-    const [solver, startUp] = [[], []];
+    const [solver, startUps] = [[], []];
     for (let run = 0; run < Number(options.runs); run++) {
       const { status, stdout, stderr } = spawnSync(NODE, [outfile, shape], { env: {}, encoding: "utf8" });
       if (status !== 0) throw new Error(stderr);
       solver.push(Number(stdout));
-      const started = performance.now();
-      spawnSync(NODE, ["-e", "0"], { env: {} });
-      startUp.push(performance.now() - started);
+      startUps.push(startUp());
     }
     line([
       shape,
       median(solver).toFixed(0),
-      median(startUp).toFixed(0),
-      (median(solver) / median(startUp)).toFixed(1),
+      median(startUps).toFixed(0),
+      (median(solver) / median(startUps)).toFixed(1),
     ]);
   }
 }

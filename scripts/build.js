@@ -14,6 +14,7 @@ import { build } from "esbuild";
 
 const ON_DEMAND = [
   "@clack/prompts",
+  "diff",
   "http-proxy-agent",
   "https-proxy-agent",
   "jsonc-parser",
@@ -23,7 +24,7 @@ const ON_DEMAND = [
 ];
 
 /** The dynamic imports that stay in the program. */
-const HOT = /^src\/(cli\/commands\/(add|install|list|remove)|sources\/git|host\/git)\.ts$/;
+const HOT = /^src\/(cli\/commands\/(add|install|list|remove|verify)|sources\/git|host\/git)\.ts$/;
 
 const root = fileURLToPath(new URL("..", import.meta.url));
 const dist = join(root, "dist");

@@ -378,6 +378,8 @@ describe("output", () => {
         path: "alpha",
         ref: null,
         direct: true,
+        pinned: false,
+        patch: null,
         dependencies: [],
         commit: null,
       },

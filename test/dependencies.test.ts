@@ -230,3 +230,34 @@ test("under --all, a package whose dependency is missing is skipped, unless the 
   ]);
   expect(box.read("kitbag.toml")).not.toContain("dev");
 });
+
+test("adding a package again moves all that is below it, and its dependencies follow it to a new source", async () => {
+  const box = new Sandbox({
+    ...pack("kit/skills/a", needing(["b"])),
+    ...pack("kit/skills/b", needing(["c"])),
+    ...pack("kit/skills/c"),
+  });
+  await box.add("./kit -s a");
+  const repo = box.repo(
+    Object.fromEntries(Object.entries(box.files("kit")).map(([path, text]) => [path, text.slice(2)])),
+  );
+  await box.add(repo.url, "-s a --force");
+  repo.commit(pack("skills/c", { body: "v2" }));
+  await box.add(repo.url, "-s a");
+  const teammate = box.teammate();
+  await teammate.ok("install --frozen");
+  expect(teammate.read(".claude/skills/c/SKILL.md")).toContain("v2");
+});
+
+test("a list that is indented with tabs is read, and one that is indented wrongly is named", async () => {
+  const role = (name, lines) => ({
+    [`src/${name}/ROLE.md`]: `---\nname: ${name}\ndescription: d\nmetadata:\n  strawpot:\n    dependencies:\n${lines}\n---\n`,
+  });
+  const box = new Sandbox({
+    ...role("tabs", "\t\tskills:\n\t\t\t- a"),
+    ...role("flat", "    skills: [a]"),
+    ...pack("src/skills/a"),
+  });
+  expect((await box.add("./src -s tabs flat")).stderr).toContain("metadata.strawpot.skills is not read");
+  expect(await labels(box)).toContain("skill:a");
+});

@@ -155,7 +155,9 @@ describe("a memory", () => {
   const ENTRY = ".strawpot/memories/notes/MEMORY.md";
   const pointed = (box) =>
     Object.entries(box.files("."))
-      .flatMap(([path, text]) => (text.includes("<!-- kitbag:memory") ? path : []))
+      .flatMap(([path, text]) =>
+        text.includes("<!-- kitbag:memory") && !path.startsWith(".kitbag") ? path : [],
+      )
       .sort();
 
   test.each([
@@ -258,4 +260,17 @@ describe("an integration", () => {
     });
     expect(await box.refusesAdd("./src --all")).toContain("NOT_OWNED");
   });
+});
+
+test("the home folder that kitbag made for an integration does not make StrawPot a client", async () => {
+  const box = new Sandbox({ ...pack("integrations/chat"), ...pack("skills/a") });
+  await box.ok("add ./integrations");
+  expect(await box.refuses("add ./skills")).toContain("CLIENT_REQUIRED");
+});
+
+test("in a folder below the repository's root, a pointer goes in a file of the name that is in use above", async () => {
+  const box = new Sandbox({ ...pack("memories/notes"), "CLAUDE.md": "# Root\n", "sub/.keep": "" });
+  box.git(box.project, "init -q");
+  await box.add("../memories -C sub -a opencode");
+  expect(["sub/CLAUDE.md", "sub/AGENTS.md"].map(box.exists)).toEqual([true, false]);
 });

@@ -3,7 +3,13 @@ import { join, posix } from "node:path";
 import { expect, test } from "vitest";
 import { CHECKOUT } from "./support/sandbox.ts";
 
-const LAYERS = [["core"], ["check", "config", "host", "resolve"], ["sources", "install"], ["ops"], ["cli"]];
+const LAYERS = [
+  ["core"],
+  ["check", "config", "host", "merge", "resolve", "review"],
+  ["sources", "install"],
+  ["ops"],
+  ["cli"],
+];
 
 const folderOf = (file) => file.split("/")[0];
 const layerOf = (file) => LAYERS.findIndex((folders) => folders.includes(folderOf(file)));
@@ -37,8 +43,8 @@ test("no two folders import each other", () => {
   expect([...edges].filter((edge) => edges.has(edge.split(" ").reverse().join(" ")))).toEqual([]);
 });
 
-test("core, check, config and resolve do no I/O", () => {
-  const pure = imports.filter(({ from }) => ["core", "check", "config", "resolve"].includes(folderOf(from)));
+test("below the sources, only host does I/O", () => {
+  const pure = imports.filter(({ from }) => layerOf(from) <= 1 && folderOf(from) !== "host");
   expect(pure.filter(({ name }) => /^node:(?!crypto$|path$)/.test(name))).toEqual([]);
 });
 

@@ -178,12 +178,12 @@ describe("a package's server", () => {
       expect(json(box, ".mcp.json").mcpServers.s.args).toEqual(["./.claude/skills/a/s.js"]);
       box.delete(".mcp.json");
       await box.ok("install --frozen");
-      const agreed = box.read(".mcp.json");
       box.write(bringing("a", { command: "other" }));
-      expect([(await box.json("install")).mcp[0].action, box.read(".mcp.json")]).toEqual([
+      expect([(await box.json("install")).mcp[0].action, box.exists(".mcp.json")]).toEqual([
         "withheld",
-        agreed,
+        false,
       ]);
+      await box.ok("install --yes");
       await box.ok("remove a");
       expect(box.exists(".mcp.json")).toBe(false);
     },
@@ -213,4 +213,45 @@ describe("a package's server", () => {
       /SKILL.md:4: metadata.kitbag.mcp.s.args does not go with a url/,
     );
   });
+});
+
+describe("agreement to a command", () => {
+  const running = (name) => ({
+    ...pack(`skills/${name}`, { mcp: { [name]: { command: "node", args: ["s.js"] } } }),
+    [`skills/${name}/s.js`]: name,
+  });
+
+  test("does not cover another package's files, nor come with a committed entry", async () => {
+    const box = new Sandbox({ ...running("a"), ...running("b") });
+    await box.add("./skills -s a -a claude codex");
+    const clone = box.teammate(["kitbag.toml", "kitbag.lock", ".mcp.json", "skills"]);
+    expect((await box.json("add ./skills -s b")).mcp).toMatchObject([{ name: "b", action: "withheld" }]);
+    for (const command of ["install --frozen", "install"]) await clone.ok(command);
+    expect([clone.exists(".codex"), clone.read(".mcp.json")]).toEqual([false, box.read(".mcp.json")]);
+  });
+});
+
+test("a clone's first install follows a manifest that was edited by hand", async () => {
+  const box = new Sandbox(pack("skills/a", { mcp: { brought: { url: URL } } }));
+  await box.add("./skills");
+  await box.ok("mcp add own -- one");
+  const clone = box.teammate(["kitbag.toml", "kitbag.lock", ".mcp.json"]);
+  clone.edit("kitbag.toml", (text) => text.replace(/^a = .*/m, "").replace('"one"', '"two"'));
+  await clone.ok("install");
+  expect(json(clone, ".mcp.json").mcpServers).toEqual({ own: { command: "two" } });
+});
+
+test.each(['["a", # why\n"b"]', '["a", "b"]\n# why\nenabled_tools = []'])(
+  "a comment inside a TOML entry, as in %j, is an edit",
+  async (args) => {
+    const box = new Sandbox();
+    await box.ok("mcp add t -a codex -- run a b");
+    box.edit(".codex/config.toml", (text) => text.replace('["a", "b"]', args));
+    expect(await box.refuses("mcp add t -- run c")).toContain("LOCAL_EDITS");
+  },
+);
+
+test("a flag after a command without `--` is refused, since it could be either's", async () => {
+  const { code, stderr } = await new Sandbox().run("mcp add q npx -y foo");
+  expect([code, stderr]).toEqual([2, expect.stringContaining("-- npx")]);
 });

@@ -487,12 +487,12 @@ describe("the cache", () => {
     });
   });
 
-  test("`cache clean` empties it and nothing else", async () => {
+  test("`cache clean --all` empties it and nothing else", async () => {
     const box = new Sandbox(skills("src/alpha"));
     await box.add("./src -g");
     const before = box.everything();
     expect((await box.json("cache")).parts.trees.entries).toBe(1);
-    expect((await box.json("cache clean")).freedBytes).toBeGreaterThan(0);
+    expect((await box.json("cache clean --all")).freedBytes).toBeGreaterThan(0);
     expect([(await box.json("cache")).bytes, box.everything()]).toEqual([0, before]);
   });
 });

@@ -7,6 +7,7 @@ import { everywhere, pack } from "./support/packages.ts";
 import { BIN, link, Sandbox, skills } from "./support/sandbox.ts";
 import { serveFiles, serveGit } from "./support/servers.ts";
 import { need, works } from "./support/tools.ts";
+import { alpha, FILE, UPSTREAM, withAlpha } from "./support/upstream.ts";
 
 async function terminal(context, box, shell = "bash --norc") {
   for (const [program, flag] of [
@@ -129,4 +130,23 @@ test("each command that a package brings is asked for, and Enter alone says no",
   type("y");
   await sees(/exit 0/);
   expect([".mcp.json", "ran-one", "ran-two"].map(box.exists)).toEqual([true, false, true]);
+});
+
+test("update shows its summary and asks, and a conflict offers the three ways on", async (context) => {
+  const { box, repo, change } = await withAlpha();
+  change("One.", "Mine.");
+  repo.commit({ [UPSTREAM]: alpha({ one: "Theirs.", three: "New." }), "skills/alpha/new.sh": "x" });
+  const { type, sees } = await terminal(context, box);
+  type("kitbag update; echo first $?", "Enter");
+  await sees(/new scripts and executables: new.sh[\s\S]*Update 1 package/);
+  type("Enter");
+  await sees(/first 1/);
+  expect(box.read(FILE)).toBe(alpha({ one: "Mine." }));
+  type("clear; kitbag update; echo second $?", "Enter");
+  await sees(/^(?![\s\S]*first 1)[\s\S]*Update 1 package/);
+  type("y");
+  await sees(/Keep mine[\s\S]*Take theirs[\s\S]*Merge by hand/);
+  type("Down", "Enter");
+  await sees(/second 0/);
+  expect(box.read(FILE)).toBe(alpha({ one: "Mine.", three: "New." }));
 });

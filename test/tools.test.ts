@@ -119,3 +119,30 @@ describe("a package's install command", () => {
     expect(await box.refuses("remove cli")).toContain("LOCAL_EDITS");
   });
 });
+
+test("a committed copy with its made program is adopted by a clone, and a lost program is made again", async () => {
+  const box = new Sandbox(
+    pack("agents/cli", { strawpot: { bin: everywhere("run"), install: everywhere("echo x > run") } }),
+  );
+  await box.add("./agents");
+  const clone = box.teammate(["kitbag.toml", "kitbag.lock", "agents", ".strawpot"]);
+  for (const command of ["install --frozen", "verify"]) await clone.ok(command);
+  box.delete(".strawpot/agents/cli/run");
+  await box.ok("install --yes");
+  expect(box.exists(".strawpot/agents/cli/run")).toBe(true);
+});
+
+test("an install command neither runs over a changed memory nor makes an edit its own", async () => {
+  const install = everywhere("echo made >> data");
+  const box = new Sandbox({
+    ...pack("src/memories/m", { strawpot: { install } }),
+    ...pack("src/agents/a", { strawpot: { install } }),
+  });
+  await box.add("./src --all --no-tools");
+  box.write({ ".strawpot/memories/m/data": "mine", ".strawpot/agents/a/data": "mine" });
+  await box.ok("install --yes");
+  expect([box.read(".strawpot/memories/m/data"), await box.states()]).toEqual([
+    "mine",
+    { a: "edited", m: "edited" },
+  ]);
+});

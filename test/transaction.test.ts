@@ -19,6 +19,7 @@ import {
 } from "./support/sandbox.ts";
 import { serveFiles } from "./support/servers.ts";
 import { skip, unshare, works } from "./support/tools.ts";
+import { alpha, FILE, UPSTREAM } from "./support/upstream.ts";
 
 const ROOTS = [".claude/skills", ".agents/skills"];
 const node = ["--require", join(CHECKOUT, "test/support/fault.cjs")];
@@ -39,6 +40,7 @@ const OWN_FILES = { ".mcp.json": '{ "mcpServers": { "mine": {} } }\n', "AGENTS.m
 const SINGLE_FILES = [
   "kitbag.toml",
   "kitbag.lock",
+  "kitbag.patches/alpha.patch",
   ...Object.keys(OWN_FILES),
   ".codex/config.toml",
   ".claude/agents/dev.md",
@@ -72,6 +74,25 @@ const SCENARIOS = {
     await box.add("./src --all -a claude-code codex");
     return "remove --all";
   },
+  "an update that merges edits and carries a patch": async (box) => {
+    const repo = box.repo({ [UPSTREAM]: alpha() });
+    await box.add(repo.url, "-a claude-code codex");
+    box.write({ [FILE]: alpha({ one: "Saved." }) });
+    await box.ok("patch alpha");
+    box.write({ [FILE]: alpha({ one: "Saved.", two: "Mine." }) });
+    repo.commit({ [UPSTREAM]: alpha({ three: "Theirs." }) });
+    return "update";
+  },
+  "an undo": async (box) => {
+    await box.ok(await SCENARIOS["an add that replaces"](box));
+    return "undo";
+  },
+  "a disable": async (box) => {
+    box.write(version("alpha", "v1"));
+    await box.add("./src -a claude-code codex");
+    box.append(FILE, "mine");
+    return "disable alpha";
+  },
   "a forced remove": async (box) => {
     box.write({ ...version("alpha", "v1"), ...version("beta", "v1", 0) });
     await box.add("./src --all -a claude-code codex");
@@ -85,7 +106,7 @@ const stateOf = (box) =>
   Object.fromEntries(
     Object.entries(snapshot(box.project)).map(([path, value]) => [
       path.replace(/backups\/[^/]+/, "backups"),
-      value,
+      value.replace(/backups\/[^/"]+/g, "backups"),
     ]),
   );
 const packagesOf = (box) =>
@@ -183,7 +204,7 @@ describe("a kill", { timeout: 600_000 }, () => {
 
   test("and then the client's whole folder deleted", async () => {
     const { box, calls, stepOf, faulty, reset, after } = await rehearse(SCENARIOS["an add that replaces"]);
-    for (let step = stepOf(/journal\.json/) + 1; step <= stepOf(/^rmSync \S+journal\.json/); step++) {
+    for (let step = stepOf(/journal\.json/) + 1; step <= stepOf(/^renameSync \S+journal\.json /); step++) {
       reset();
       await faulty("kill", step);
       box.delete(".claude");
@@ -296,7 +317,7 @@ describe("a disk that fails", { timeout: 600_000 }, () => {
         if (call.includes("probe")) continue;
         const { code, stderr } = await stage.faulty("ENOSPC", index + 1);
         // Once the journal is gone the change is made, and a failure to tidy up is none of the user's.
-        if (index >= stage.stepOf(/^rmSync \S+journal\.json/))
+        if (index >= stage.stepOf(/^renameSync \S+journal\.json /))
           expect([code, await stage.settle(call)], call).toEqual([0, true]);
         else {
           expect([code, stderr], call).toEqual([1, expect.stringContaining("the disk is full")]);
@@ -426,7 +447,7 @@ describe("commands at once", () => {
       [expected, expected, expected],
     );
     expect(new Set(Object.values(await box.states()))).toEqual(new Set(["ok"]));
-    expect(box.names(".kitbag")).toEqual([".gitignore", "receipt.json"]);
+    expect(box.names(".kitbag")).toEqual([".gitignore", "receipt.json", "undo"]);
   });
 
   test("8 on one configuration file lose no entry, and give it back as it was", async () => {

@@ -40,9 +40,17 @@ const ADD_FLAGS = [
   "yes",
 ] as const;
 
-const mcp = (name: "runAdd" | "runRemove" | "runList") => async () => ({
-  run: (await import("./commands/mcp.ts"))[name],
-});
+const RESOLVING = ["mine", "theirs", "byHand"] as const;
+const NAMES = ["<name...>", "installed packages"] as const;
+const SOME_NAMES = ["[name...]", "installed packages; all of them by default"] as const;
+
+/** For a file that holds several commands. */
+const oneOf =
+  <Name extends string>(load: () => Promise<Record<NoInfer<Name>, Runner>>, name: Name) =>
+  async () => ({ run: (await load())[name] });
+const mcp = () => import("./commands/mcp.ts");
+const updates = () => import("./commands/update.ts");
+const maintain = () => import("./commands/maintain.ts");
 
 export const COMMANDS: readonly CommandRow[] = [
   {
@@ -72,10 +80,11 @@ export const COMMANDS: readonly CommandRow[] = [
     aliases: ["i"],
     summary: "Install what kitbag.toml names, exactly as locked",
     argument: ["[source...]", "with a source, the same as `kitbag add`"],
-    flags: ["frozen", ...ADD_FLAGS],
+    flags: ["frozen", ...ADD_FLAGS, "merge", ...RESOLVING],
     examples: [
       ["install", "after a clone or a pull"],
       ["install --frozen", "in CI: fail if the lock is out of date"],
+      ["install --merge", "after a pull that updated a skill which you have edited"],
       ["install --force", "restore edited packages, with a backup"],
     ],
     load: () => import("./commands/install.ts"),
@@ -125,6 +134,124 @@ export const COMMANDS: readonly CommandRow[] = [
     load: () => import("./commands/info.ts"),
   },
   {
+    name: "outdated",
+    summary: "Show the packages whose source has something newer",
+    argument: SOME_NAMES,
+    flags: ["exitCode"],
+    examples: [
+      ["outdated", "current, wanted and latest; nothing is written"],
+      ["outdated --exit-code", "in CI"],
+    ],
+    load: oneOf(updates, "runOutdated"),
+  },
+  {
+    name: "diff",
+    summary: "Show what an update would change, or what you or a branch changed",
+    argument: SOME_NAMES,
+    flags: ["local", "base", "latest", "format", ["exitCode", "exit 1 if there is a difference"]],
+    examples: [
+      ["diff pdf", "new scripts, hosts and tools first, then the text"],
+      ["diff --local", "your own edits"],
+      ["diff --base origin/main --format markdown", "a comment for a pull request"],
+    ],
+    load: () => import("./commands/diff.ts"),
+  },
+  {
+    name: "update",
+    aliases: ["up", "upgrade"],
+    summary: "Move packages to their newest versions, and merge your edits in",
+    argument: SOME_NAMES,
+    flags: [
+      "latest",
+      ...RESOLVING,
+      "dryRun",
+      ["force", "merge nothing; your edited copies go to a backup"],
+      "tools",
+      "yes",
+    ],
+    examples: [
+      ["update", "shows what changes, and asks"],
+      ["update pdf --latest", "from the tag in kitbag.toml to the newest"],
+    ],
+    load: oneOf(updates, "runUpdate"),
+  },
+  {
+    name: "patch",
+    summary: "Save your edits to a package, so that the team gets them too",
+    argument: NAMES,
+    flags: [
+      "remove",
+      ["mine", "where two clients' copies conflict, keep the first"],
+      "byHand",
+      "dryRun",
+      "tools",
+      "yes",
+    ],
+    examples: [["patch pdf", "writes kitbag.patches/pdf.patch, and locks it"]],
+    load: oneOf(maintain, "runPatch"),
+  },
+  {
+    name: "pin",
+    summary: "Hold packages at what is locked",
+    argument: NAMES,
+    flags: ["dryRun", ["yes", "never ask"]],
+    examples: [["pin pdf", "`update` passes it by"]],
+    load: oneOf(maintain, "runPin"),
+  },
+  {
+    name: "unpin",
+    summary: "Let pinned packages be updated again",
+    argument: NAMES,
+    flags: ["dryRun", ["yes", "never ask"]],
+    examples: [["unpin pdf", "it follows its ref again"]],
+    load: oneOf(maintain, "runUnpin"),
+  },
+  {
+    name: "disable",
+    summary: "Hide packages from the clients on this machine",
+    argument: NAMES,
+    flags: ["dryRun", "force", ["yes", "never ask"]],
+    examples: [["disable pdf", "its edits are kept, and no committed record changes"]],
+    load: oneOf(maintain, "runDisable"),
+  },
+  {
+    name: "enable",
+    summary: "Give disabled packages back to the clients",
+    argument: NAMES,
+    flags: ["dryRun", "force", "yes"],
+    examples: [["enable pdf", "as you left it"]],
+    load: oneOf(maintain, "runEnable"),
+  },
+  {
+    name: "verify",
+    summary: "Fail where the disk, the lock and the manifest disagree",
+    flags: ["offline"],
+    examples: [["verify", "in CI, after `install --frozen`"]],
+    load: () => import("./commands/verify.ts"),
+  },
+  {
+    name: "undo",
+    summary: "Take back the last change",
+    flags: [
+      "dryRun",
+      ["force", "go ahead where files have changed since; they go to a backup"],
+      ["yes", "never ask"],
+    ],
+    examples: [["undo", "after an update that you regret"]],
+    load: oneOf(maintain, "runUndo"),
+  },
+  {
+    name: "import",
+    summary: "Adopt what skills, clawhub, StrawPot, APM or you have installed",
+    argument: ["[source...]", "where folders that were copied by hand came from"],
+    flags: ["agent", "client", "dryRun", "offline", "tools", "yes"],
+    examples: [
+      ["import", "edits are kept, and the other tool's files stay as they are"],
+      ["import acme/skills", "also trace hand-made copies to this repository"],
+    ],
+    load: () => import("./commands/import.ts"),
+  },
+  {
     name: "why",
     summary: "Show what needs a package",
     argument: ["<name>", "an installed package or MCP server"],
@@ -170,7 +297,7 @@ export const COMMANDS: readonly CommandRow[] = [
           ],
           ["mcp add db --env-var DB_URL -- npx -y db-server", "a local one"],
         ],
-        load: mcp("runAdd"),
+        load: oneOf(mcp, "runAdd"),
       },
       {
         name: "remove",
@@ -185,7 +312,7 @@ export const COMMANDS: readonly CommandRow[] = [
           ["yes", "never ask"],
         ],
         examples: [["mcp remove tracker", "the files get their earlier bytes back"]],
-        load: mcp("runRemove"),
+        load: oneOf(mcp, "runRemove"),
       },
       {
         name: "list",
@@ -193,7 +320,7 @@ export const COMMANDS: readonly CommandRow[] = [
         summary: "Show the servers, where each comes from and its state",
         flags: [["agent", "only the servers for these clients"], "client"],
         examples: [["mcp list", "this project's servers"]],
-        load: mcp("runList"),
+        load: oneOf(mcp, "runList"),
       },
     ],
   },
@@ -216,7 +343,10 @@ export const COMMANDS: readonly CommandRow[] = [
     summary: "Show, verify or empty the download cache",
     argument: ["[action]", "what to do; info by default"],
     choices: ["info", "dir", "verify", "clean"],
-    flags: [["yes", "never ask"]],
+    flags: [
+      ["all", "with clean, also drop the versions that edits are merged against"],
+      ["yes", "never ask"],
+    ],
     examples: [
       ["cache verify", "hash every entry, and drop the damaged ones"],
       ["cache clean", "installed packages are not affected"],

@@ -28,7 +28,7 @@ function candidates(before: readonly string[], typed: string, out: Output): read
   if (!row || row.commands) return (row?.commands ?? COMMANDS).map(({ name }) => name);
   const lastFlag = before.findLast((word) => word.startsWith("-")) ?? "";
   if (["-a", "--agent", "--client"].includes(lastFlag)) return CLIENT_IDS;
-  if (!["remove", "info", "why"].includes(row.name)) return row.choices ?? [];
+  if (!/^(an )?installed package|^the servers/.test(row.argument?.[1] ?? "")) return row.choices ?? [];
   try {
     const { ctx, scope } = openSession({ global: before.includes("-g") || before.includes("--global") }, out);
     const { entries, servers } = readManifest(ctx, scope);

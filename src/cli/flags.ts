@@ -1,4 +1,6 @@
 /** Every flag, described once. A command lists the ones that it takes. */
+import { KitbagError } from "../core/errors.ts";
+import type { Resolution } from "../ops/merger.ts";
 
 export interface Flags {
   readonly global?: boolean;
@@ -21,6 +23,16 @@ export interface Flags {
   /** False with `--no-tools`. */
   readonly tools?: boolean;
   readonly tree?: boolean;
+  readonly latest?: boolean;
+  readonly local?: boolean;
+  readonly base?: string;
+  readonly format?: string;
+  readonly exitCode?: boolean;
+  readonly merge?: boolean;
+  readonly mine?: boolean;
+  readonly theirs?: boolean;
+  readonly byHand?: boolean;
+  readonly remove?: boolean;
   readonly url?: string;
   readonly transport?: string;
   readonly header?: readonly string[];
@@ -59,6 +71,16 @@ export const FLAGS: Readonly<
   force: ["--force", "replace what is in the way; your files go to a backup"],
   tools: ["--no-tools", "print the commands that packages bring, and agree to none"],
   tree: ["--tree", "show what each package needs below it"],
+  latest: ["--latest", "go past the ref to the newest tag, and past the pin of a package that you name"],
+  local: ["--local", "show what you changed in the installed copies"],
+  base: ["--base <git ref>", "show what the lock has changed since this branch left that one"],
+  format: ["--format <name>", "text, or markdown for a pull-request comment"],
+  exitCode: ["--exit-code", "exit 1 if there is something to update"],
+  merge: ["--merge", "merge your edits into the locked version, where it has changed"],
+  mine: ["--mine", "in a conflict, keep your side"],
+  theirs: ["--theirs", "in a conflict, take their side; your files go to a backup"],
+  byHand: ["--by-hand", "write each conflict to .kitbag/merges, for you to merge"],
+  remove: ["--remove", "drop the patch; its edits stay in your copy"],
   url: ["--url <url>", "the address of a remote server"],
   transport: ["--transport <name>", "sse, for a remote server on the older transport"],
   header: ["--header <name=value>", "a fixed header; repeat it for more", true],
@@ -70,3 +92,16 @@ export const FLAGS: Readonly<
 };
 
 export const clientsOf = ({ agent = [], client = [] }: Flags): string[] => [...agent, ...client];
+
+export function resolutionOf({ mine, theirs, byHand }: Flags): Resolution | undefined {
+  const [first, second] = ([mine && "mine", theirs && "theirs", byHand && "by-hand"] as const).filter(
+    (one) => typeof one === "string",
+  );
+  if (second)
+    throw new KitbagError(
+      "USAGE",
+      `\`--${first}\` and \`--${second}\` contradict each other`,
+      "drop one of the two",
+    );
+  return first;
+}

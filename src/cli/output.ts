@@ -29,8 +29,25 @@ export class Output implements Reporter {
     if (lines.length > 0) this.stdout.write(`${lines.join("\n")}\n`);
   }
 
-  fail({ code, message, hint }: KitbagError, trace?: string): void {
-    if (this.json) this.result({ error: { code, message: redact(message), hint: redact(hint) } }, () => []);
+  /** A result that stands beside a failure, as where one of several sources could not be reached. */
+  partly(failure: KitbagError | undefined, value: object, text: (paint: Painter) => readonly string[]): void {
+    this.result({ ...value, ...this.errorJson(failure) }, text);
+    if (failure) this.complain(failure);
+  }
+
+  fail(error: KitbagError, trace?: string): void {
+    if (this.json) this.result(this.errorJson(error), () => []);
+    this.complain(error, trace);
+  }
+
+  errorJson(error: KitbagError | undefined): object {
+    return error
+      ? { error: { code: error.code, message: redact(error.message), hint: redact(error.hint) } }
+      : {};
+  }
+
+  complain({ code, message, hint }: KitbagError, trace?: string): void {
+    this.failed = true;
     this.say(`error[${code}]`, "red", trace ?? message);
     this.say("hint", "cyan", hint);
   }

@@ -1,8 +1,8 @@
-/** The searchable picker and the yes-or-no question. They are loaded only when there is a person to ask. */
-import { confirm as ask, autocompleteMultiselect, isCancel } from "@clack/prompts";
+/** The searchable picker and the plain questions. They are loaded only when there is a person to ask. */
+import { confirm as ask, autocompleteMultiselect, isCancel, select } from "@clack/prompts";
 import { KitbagError } from "../core/errors.ts";
 import { oneLine } from "../core/text.ts";
-import type { Chooser } from "../ops/select.ts";
+import type { Choice, Chooser } from "../ops/select.ts";
 import { safe, truncate, widthOf } from "./terminal.ts";
 
 export const pick: Chooser = async (question, choices, chosen = []) => {
@@ -26,6 +26,16 @@ export const pick: Chooser = async (question, choices, chosen = []) => {
   if (isCancel(answer)) throw new KitbagError("CANCELLED", "cancelled");
   return answer;
 };
+
+export async function pickOne(question: string, choices: readonly Choice[]): Promise<string> {
+  const answer = await select<string>({
+    message: safe(question),
+    options: [...choices],
+    output: process.stderr,
+  });
+  if (isCancel(answer)) throw new KitbagError("CANCELLED", "cancelled");
+  return answer;
+}
 
 /** The answer starts at no, so that a stray Enter agrees to nothing. */
 export async function confirm(question: string): Promise<boolean> {

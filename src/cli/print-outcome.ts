@@ -1,6 +1,5 @@
 /** Reports what `add`, `install` or `remove` changed, and sees to the commands that are left to run. */
 import { idOf, KINDS, labelOf, type Named } from "../core/kinds.ts";
-import type { Locked } from "../core/lock.ts";
 import { count } from "../core/text.ts";
 import type { Outcome, PackageChange } from "../install/change.ts";
 import type { InsertChange } from "../install/inserts.ts";
@@ -9,12 +8,14 @@ import type { Skipped } from "../ops/add.ts";
 import type { ChoreResult } from "../ops/chores.ts";
 import type { Done } from "../ops/revision.ts";
 import type { Output } from "./output.ts";
-import { revisionOf } from "./print-package.ts";
+import { revisionChange, revisionOf } from "./print-package.ts";
 import type { Session } from "./session.ts";
 import type { Cell, Painter, Style } from "./terminal.ts";
 
 /** A package or an MCP server, with its entries in the clients' own files. */
-type Row = Omit<PackageChange, "action"> & InsertChange;
+type Row = Omit<PackageChange & InsertChange, "action"> & {
+  readonly action: (PackageChange | InsertChange)["action"];
+};
 
 const MARKS: Readonly<Record<Exclude<Row["action"], "unchanged">, readonly [string, Style]>> = {
   added: ["+", "green"],
@@ -22,6 +23,8 @@ const MARKS: Readonly<Record<Exclude<Row["action"], "unchanged">, readonly [stri
   updated: ["~", "yellow"],
   removed: ["-", "red"],
   withheld: ["!", "yellow"],
+  disabled: ["-", "yellow"],
+  enabled: ["+", "green"],
 };
 
 export const skippedJson = ({ name, path, error: { code, message } }: Skipped): object => ({
@@ -37,17 +40,14 @@ export async function report(
   { ctx, scope, toolConsent }: Session,
   done: Done & { skipped?: readonly Skipped[] },
   dryRun = false,
+  more: object = {},
 ): Promise<void> {
   const { backups, chores, skipped = [] } = done;
   const rows = merged(done);
   if (!out.json) {
     out.result(undefined, (paint) => [
       ...paint.table(rows.flatMap((row) => cellsOf(row, scope))).map((line) => line.replace("  ", " ")),
-      ...backups.map(({ path, backup }) =>
-        paint.text(
-          `${dryRun ? "would move" : "moved"} your ${scope.shown(path)} to the backup ${scope.shown(backup)}`,
-        ),
-      ),
+      ...backupLines(paint, backups, scope, dryRun),
       summary(paint, rows, skipped.length, dryRun),
     ]);
   }
@@ -69,6 +69,7 @@ export async function report(
     removedFiles: row.removedFiles.map(reported),
   });
   const json = {
+    ...more,
     dryRun,
     packages: rows.filter((row) => !isServer(row)).map(rowJson),
     mcp: rows.filter(isServer).map(rowJson),
@@ -78,6 +79,18 @@ export async function report(
   };
   out.result(json, () => []);
 }
+
+export const backupLines = (
+  paint: Painter,
+  backups: Outcome["backups"],
+  scope: Scope,
+  dryRun?: boolean,
+): string[] =>
+  backups.map(({ path, backup }) =>
+    paint.text(
+      `${dryRun ? "would save" : "saved"} your ${scope.shown(path)} in the backup ${scope.shown(backup)}`,
+    ),
+  );
 
 const isServer = ({ kind }: Named): boolean => KINDS[kind].pluginPart === true;
 
@@ -115,27 +128,22 @@ function cellsOf(row: Row, scope: Scope): Cell[][] {
     { text: labelOf(row), style: "bold" },
     revision,
     {
-      text: action === "withheld" ? "not configured" : where.map((path) => scope.shown(path)).join(", "),
+      text:
+        action === "withheld"
+          ? "not configured"
+          : where.map((path) => scope.shown(path)).join(", ") ||
+            (action === "removed" ? "" : "no client has it"),
       style: "dim",
     },
   ];
   const gone = [...row.removedPaths, ...row.removedFiles];
+  if (action === "disabled") return [cells(MARKS.disabled, revisionOf(before), gone)];
+  if (action === "enabled") gone.length = 0;
   if (action === "removed") return [cells(MARKS.removed, revisionOf(before), gone)];
   return [
     cells(MARKS[action], after ? revisionChange(before, after) : "", [...row.paths, ...row.files]),
     ...(gone.length > 0 ? [cells(MARKS.removed, "", gone)] : []),
   ];
-}
-
-function revisionChange(before: Locked | undefined, after: Locked): string {
-  if (!before || (before.digest === after.digest && before.commit === after.commit)) return revisionOf(after);
-  const views: ((locked: Locked) => string | undefined)[] = [
-    revisionOf,
-    ({ commit }) => commit?.slice(0, 7),
-    ({ digest }) => digest?.slice("sha256:".length, "sha256:".length + 7) ?? "link",
-  ];
-  const view = views.find((one) => one(before) && one(after) && one(before) !== one(after));
-  return view ? `${view(before)} -> ${view(after)}` : revisionOf(after);
 }
 
 function summary(paint: Painter, rows: readonly Row[], skipped: number, dryRun: boolean): string {

@@ -1,5 +1,6 @@
 /** What `list`, `info` and `mcp list` show alike. */
 import { labelOf } from "../core/kinds.ts";
+import type { Locked } from "../core/lock.ts";
 import type { Scope } from "../install/scope.ts";
 import type { Listed } from "../ops/list.ts";
 import type { ListedServer } from "../ops/servers.ts";
@@ -9,6 +10,7 @@ export const STATE_STYLES: Readonly<Record<Listed["state"], Style>> = {
   ok: "green",
   edited: "yellow",
   missing: "red",
+  disabled: "dim",
 };
 
 export const withReportedPaths = <T extends Pick<Listed, "paths" | "edits">>(one: T, scope: Scope): T => ({
@@ -44,3 +46,17 @@ export const serverRow = (one: ListedServer, scope: Scope, label = `mcp:${one.na
     : shownSource(one.source, scope),
   { text: one.files.map((path) => scope.key(path)).join(", "), style: "dim" },
 ];
+
+export function revisionChange(before: Locked | undefined, after: Locked): string {
+  if (before && before.digest === after.digest && before.patch !== after.patch)
+    return `${revisionOf(after)} ${after.patch ? "patched" : "unpatched"}`.trim();
+  if (!before || (before.digest === after.digest && before.commit === after.commit)) return revisionOf(after);
+  const views: ((locked: Locked) => string | undefined)[] = [
+    ({ ref }) => (ref && ref.length < 40 ? ref : undefined),
+    revisionOf,
+    ({ commit }) => commit?.slice(0, 7),
+    ({ digest }) => digest?.slice("sha256:".length, "sha256:".length + 7) ?? "link",
+  ];
+  const view = views.find((one) => one(before) && one(after) && one(before) !== one(after));
+  return view ? `${view(before)} -> ${view(after)}` : revisionOf(after);
+}

@@ -7,6 +7,7 @@ import type { Context } from "../host/context.ts";
 import { unlessAbsent } from "../host/files.ts";
 import { findScope, type Scope } from "../install/scope.ts";
 import type { Consent } from "../ops/consent.ts";
+import type { MergeOptions } from "../ops/merger.ts";
 import type { Chooser } from "../ops/select.ts";
 import type { Flags } from "./flags.ts";
 import type { Output } from "./output.ts";
@@ -15,6 +16,8 @@ export interface Session {
   readonly ctx: Context;
   readonly scope: Scope;
   readonly choose?: Chooser;
+  readonly pick?: MergeOptions["pick"];
+  readonly confirm?: (question: string) => Promise<boolean>;
   /** To a package's MCP command, and to the commands that install tools. */
   readonly consent: Consent;
   readonly toolConsent: Consent;
@@ -57,6 +60,10 @@ export function openSession(flags: Flags, out: Output): Session {
     ctx,
     scope: findScope(ctx, flags.global ?? false),
     choose: mayAsk ? choose : undefined,
+    pick: mayAsk
+      ? (...question) => out.paused(async () => (await import("./picker.ts")).pickOne(...question))
+      : undefined,
+    confirm: mayAsk ? ask : undefined,
     consent,
     toolConsent: flags.dryRun ? DRY_RUN : consent,
   };

@@ -5,6 +5,8 @@ import { dropStatements, join, lineOfKey, membersAt, scan, startsWith } from "..
 import { isFields } from "../core/values.ts";
 import { APPENDING, damaged, type Syntax } from "./syntax.ts";
 
+const STRINGS = /"""[\s\S]*?"""|'''[\s\S]*?'''|"(?:[^"\\\n]|\\.)*"|'[^'\n]*'/g;
+
 export function tomlSyntax(table: string): Syntax {
   /** Where the braces of `table = { … }` open, if the file is written so. */
   const inlineAt = (text: string): number | undefined => {
@@ -37,11 +39,15 @@ export function tomlSyntax(table: string): Syntax {
     read(text, file) {
       const entries = parseToml(text, file, "CONFIG_INVALID")[table] ?? {};
       if (!isFields(entries)) throw damaged(file, lineOfKey(text, [table]), `${table} must be a table`);
-      const commented = scan(text).flatMap(({ key, value, text: line }) =>
-        key[0] === table && (value ? line.slice(value[1]).includes("#") : /\]\s*#/.test(line))
-          ? [key[1]]
-          : [],
-      );
+      const statements = scan(text);
+      const commented = statements.flatMap(({ type, key, text: line }, index) => {
+        if (!line.replace(STRINGS, "").includes("#")) return [];
+        // A comment on a line of its own belongs to an entry only between two of its lines.
+        const next =
+          type === "other" ? statements.slice(index).find((one) => one.type !== "other") : undefined;
+        const owner = type !== "other" ? key : next?.type === "pair" && next.table.length > 1 ? next.key : [];
+        return owner[0] === table ? [owner[1]] : [];
+      });
       return new Map(
         Object.entries(entries).map(([name, value]) => [
           name,

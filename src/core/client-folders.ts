@@ -38,8 +38,15 @@ export function expand(template: string, { project, home, env, rules = nodePath 
   return [];
 }
 
-export const isDetected = (id: string, places: Places): boolean =>
-  clientRow(id).markers.some((marker) => expand(marker, places).some(places.exists));
+export function isDetected(id: string, places: Places): boolean {
+  const { markers, sharedHome } = clientRow(id);
+  const has = (template: string): boolean => expand(template, places).some(places.exists);
+  const holds = (marker: string, names: readonly string[] = []): boolean =>
+    names.some((name) => has(below(marker, name)));
+  return markers.some(
+    (marker) => has(marker) && (!holds(marker, sharedHome?.ours) || holds(marker, sharedHome?.theirs)),
+  );
+}
 
 /** The absolute skill folders that a client reads in this scope, its own first. */
 export function foldersOf(id: string, places: Places): string[] {

@@ -16,6 +16,8 @@ export interface Client {
   readonly user: readonly string[];
   /** The client counts as installed when one of these exists. */
   readonly markers: readonly string[];
+  /** kitbag makes its home folder for these `ours`, whoever the clients are. Beside one of them, it counts only with one of `theirs`. */
+  readonly sharedHome?: Readonly<Record<"ours" | "theirs", readonly string[]>>;
   /** With this variable set, the client reads only the first of its user folders. */
   readonly isolatedBy?: string;
   /** Earlier names of the first user folder, which the client keeps using while only they exist. */
@@ -103,7 +105,14 @@ export const CLIENTS: Readonly<Record<string, Client>> = {
     // Most machines have the editor, so only a project that uses its agent counts.
     markers: ["./.vscode/mcp.json"],
   },
-  [STRAWPOT]: { ...own(".strawpot", "$STRAWPOT_HOME|~/.strawpot"), versionFile: ".version" },
+  [STRAWPOT]: {
+    ...own(".strawpot", "$STRAWPOT_HOME|~/.strawpot"),
+    versionFile: ".version",
+    sharedHome: {
+      ours: ["agents", "memories", "integrations"],
+      theirs: ["skills", "roles", "strawpot.toml", "strawpot.lock"],
+    },
+  },
   "generic-agent-skills": shared(),
   "codex-legacy": { ...sharedInProject("$CODEX_HOME|~/.codex"), markers: [] },
 

@@ -87,6 +87,12 @@ export function bodyOf(bytes: Buffer): string {
 
 /** The file with its `name` replaced or added. Every other byte stays. */
 export function withName(bytes: Buffer, name: string): Buffer {
+  const isPlain = /^[a-z][a-z0-9-]*$/i.test(name) && !/^(true|false|null|yes|no|on|off)$/i.test(name);
+  return withField(bytes, "name", isPlain ? name : JSON.stringify(name));
+}
+
+/** The file with one top-level key set to `value`, which is YAML on one line. */
+export function withField(bytes: Buffer, key: string, value: string): Buffer {
   const wide = utf16Order(bytes) !== undefined;
   // Latin-1 maps bytes to characters one to one, so bytes that are not UTF-8 survive.
   const mark = hasUtf8Mark(bytes) ? 3 : 0;
@@ -94,13 +100,11 @@ export function withName(bytes: Buffer, name: string): Buffer {
   const block = findBlock(text);
   if (block?.end === undefined) return bytes;
 
-  const isPlain = /^[a-z][a-z0-9-]*$/i.test(name) && !/^(true|false|null|yes|no|on|off)$/i.test(name);
-  const value = isPlain ? name : JSON.stringify(name);
-  const line = `name: ${wide ? value : Buffer.from(value).toString("latin1")}`;
+  const line = `${key}: ${wide ? value : Buffer.from(value).toString("latin1")}`;
   const source = text.slice(block.start, block.end);
   const indent = /^( *)[^\s#]/m.exec(source)?.[1] ?? "";
   const existing = new RegExp(
-    `^${indent}["']?name["']?[ \\t]*:.*(?:\\r?\\n${indent}[ \\t]+[^\\s#].*)*`,
+    `^${indent}["']?${key}["']?[ \\t]*:.*(?:\\r?\\n${indent}[ \\t]+[^\\s#].*)*`,
     "gm",
   );
   const renamed = existing.test(source)
@@ -123,7 +127,9 @@ const firstLineOf = (body: string): string | undefined => /[^\s#].{0,199}/u.exec
 
 /** One top-level key's own lines, so that a fault elsewhere does not hide a package's dependencies. */
 function readPart(rows: readonly string[], firstRow: number): unknown {
-  const untabbed = rows.map((row) => row.replace(/^[ \t]+/, (margin) => margin.replaceAll("\t", "  ")));
+  const untabbed = rows.map((row) =>
+    row.replace(/^[ \t]+/, (margin) => margin.replaceAll("\t", " ".repeat(8))),
+  );
   const quoted = untabbed.map((row) =>
     row
       .replace(/^( *[\w-]+: +)([^"'[{|>\s].*:(?: .*)?)$/, (_all, key, value) => key + JSON.stringify(value))

@@ -5,7 +5,7 @@
 import { refuseNewer } from "./errors.ts";
 import { idOf, KINDS, type Named, type PackageId } from "./kinds.ts";
 import { type Entry, specOf } from "./manifest.ts";
-import type { Servers } from "./mcp-server.ts";
+import type { Server, Servers } from "./mcp-server.ts";
 import { formatNeed, type Need, parseLockedNeed } from "./needs.ts";
 import { baseOf, parentOf } from "./paths.ts";
 import { isCommitId, isRefName, parseSource, SOURCE_TYPES, type SourceType } from "./source-spec.ts";
@@ -28,6 +28,8 @@ const KEYS = [
   "commit",
   "digest",
   "renamed-digest",
+  "patch",
+  "patched-digest",
   "description",
   "dependencies",
   "tools",
@@ -54,6 +56,9 @@ export interface Locked extends Named, Origin {
   readonly digest?: string;
   /** Of the package after its `name` was rewritten, so that a committed copy is known without a fetch. */
   readonly renamedDigest?: string;
+  /** The hash of its patch file with LF line ends, and the digest of the package once that is applied. */
+  readonly patch?: string;
+  readonly patchedDigest?: string;
   /** Of a package that instruction files point to, since they quote it. */
   readonly description?: string;
   readonly needs?: readonly Need[];
@@ -71,9 +76,11 @@ export type Lock = ReadonlyMap<PackageId, Locked>;
 
 export interface LockFile {
   readonly packages: Lock;
-  /** A digest of each MCP server that the manifest describes. It tells kitbag's entry in a committed configuration from a namesake. */
-  readonly servers: ReadonlyMap<string, string>;
+  /** The MCP servers that the manifest describes, by which a clone tells kitbag's entry in a client's file from a namesake. */
+  readonly servers: ReadonlyMap<string, Server>;
 }
+
+export const NO_LOCK: LockFile = { packages: new Map(), servers: new Map() };
 
 export function parseLock(text: string, file: string): LockFile {
   const fields = parseToml(text, file, "LOCK_INVALID");
@@ -83,15 +90,15 @@ export function parseLock(text: string, file: string): LockFile {
   top.allowOnly(["version", ...Object.values(KINDS).map(({ table }) => table)]);
 
   const lock = new Map<PackageId, Locked>();
-  const servers = new Map<string, string>();
+  const servers = new Map<string, Server>();
   for (const [named, table] of top.packages(() => "must be a table")) {
-    table.allowOnly(KEYS);
     const digestAt = (key: string): string | undefined =>
       table.text(key, "a digest", (text) => DIGEST.test(text));
     if (KINDS[named.kind].pluginPart && !table.has("source")) {
-      servers.set(named.name, table.required("digest", digestAt("digest")));
+      servers.set(named.name, table.server());
       continue;
     }
+    table.allowOnly(KEYS);
     const type = table.required(
       "valid type",
       SOURCE_TYPES.find((known) => known === table.text("type")),
@@ -115,6 +122,8 @@ export function parseLock(text: string, file: string): LockFile {
       commit: type === "git" ? table.required("commit", commit) : undefined,
       digest: link ? undefined : table.required("digest", digestAt("digest")),
       renamedDigest: digestAt("renamed-digest"),
+      patch: digestAt("patch"),
+      patchedDigest: digestAt("patched-digest"),
       description: table.text("description"),
       needs: table.list("dependencies")?.map((text) => {
         const need = parseLockedNeed(text);
@@ -146,7 +155,8 @@ export function formatLock({ packages, servers }: LockFile): string {
   const blocks = [
     ...[...packages].map(([id, locked]) => [id, formatLocked(locked)] as const),
     ...[...servers].map(
-      ([name, digest]) => [`mcp:${name}`, `[mcp.${tomlKey(name)}]\ndigest = "${digest}"\n`] as const,
+      ([name, server]) =>
+        [`mcp:${name}`, `[mcp.${tomlKey(name)}]\n${tomlPairs(server).join("\n")}\n`] as const,
     ),
   ]
     .sort(([a], [b]) => compareText(a, b))
@@ -167,6 +177,8 @@ export function formatLocked(locked: Locked): string {
     commit,
     digest,
     "renamed-digest": locked.renamedDigest,
+    patch: locked.patch,
+    "patched-digest": locked.patchedDigest,
     description: locked.description,
     dependencies: locked.needs?.map(formatNeed),
     tools: locked.tools,
@@ -193,6 +205,7 @@ export function satisfies(locked: Locked, entry: Entry, record: (location: strin
     location === locked.source &&
     entry.package === locked.package &&
     entry.link === locked.link &&
+    [undefined, locked.commit, locked.digest].includes(entry.pin) &&
     spec.readings.some(({ ref, path }) => ref === locked.ref && isAt(folderOf(path)))
   );
 }

@@ -116,7 +116,7 @@ test("a lock reads back as it was written, in one order", () => {
   fc.assert(
     fc.property(fc.uniqueArray(locked, { selector: (one) => diskKey(one.name) }), (all) => {
       const packages = new Map(all.map((one) => [`skill:${one.name}`, one]));
-      const lock = { packages, servers: new Map(all.map((one) => [one.name, one.digest])) };
+      const lock = { packages, servers: new Map(all.map((one) => [one.name, { url: "https://a.test" }])) };
       expect(parseLock(formatLock(lock), "kitbag.lock")).toEqual(lock);
       expect(formatLock({ ...lock, packages: new Map([...packages].reverse()) })).toBe(formatLock(lock));
     }),

@@ -4,22 +4,25 @@ import { refuseNewer } from "./errors.ts";
 import { idOf, isLinkable, KIND_NAMES, KINDS, type Named, type PackageId } from "./kinds.ts";
 import { type Server, usesFolder } from "./mcp-server.ts";
 import { isFolderName, joinPath } from "./paths.ts";
-import { isRefName, parseSource, type Reading, type SourceSpec } from "./source-spec.ts";
+import { isCommitId, isRefName, parseSource, type Reading, type SourceSpec } from "./source-spec.ts";
 import { TableReader } from "./table-reader.ts";
 import { closest } from "./text.ts";
 import { parseToml, type TomlValue, tomlKey, tomlValue } from "./toml.ts";
 import { addTopLevel, editTable } from "./toml-edit.ts";
+import { DIGEST } from "./tree.ts";
 
 export const MANIFEST_FILE = "kitbag.toml";
 const VERSION = 1;
 const TOP_KEYS = ["version", "clients", ...KIND_NAMES.map((kind) => KINDS[kind].table)];
-const ENTRY_KEYS = ["source", "path", "ref", "package", "link", "category", "clients"] as const;
+const ENTRY_KEYS = ["source", "path", "ref", "pin", "package", "link", "category", "clients"] as const;
 
 export interface Entry extends Named {
   readonly source: string;
   /** The package's folder in the source. Without it, the package is found by name. */
   readonly path?: string;
   readonly ref?: string;
+  /** The commit, or for another source the digest, that `update` leaves it at. */
+  readonly pin?: string;
   /** Its name in the source, where it is installed under another. */
   readonly package?: string;
   readonly link?: true;
@@ -79,6 +82,7 @@ export function parseManifest(
       source: table.required("source", table.text("source")),
       path: table.path("path"),
       ref: table.text("ref", "a branch, tag or commit", isRefName),
+      pin: table.text("pin", "a full commit id or a digest", (text) => isCommitId(text) || DIGEST.test(text)),
       package: table.text("package"),
       link: table.flag("link"),
       category: table.text("category", "one folder's name", isFolderName),
@@ -87,6 +91,7 @@ export function parseManifest(
     const { type, readings } = table.within("source", () => parseSource(entry.source));
     if (entry.ref && type !== "git" && type !== "url") throw table.error("ref", "needs a git source");
     if (entry.ref && readings[0].ref) throw table.error("ref", "repeats the ref in the source");
+    if (entry.pin && type === "folder") throw table.error("pin", "cannot hold a local folder still");
     if (entry.link && type !== "folder") throw table.error("link", "needs a local folder as the source");
     if (entry.link && !isLinkable(entry.kind))
       throw table.error("link", "works only for a package that is a folder");

@@ -6,7 +6,6 @@
  */
 import { innerPath, joinPath } from "./paths.ts";
 import { CONTROL, compareText, didYouMean } from "./text.ts";
-import { sha256 } from "./tree.ts";
 import { type Fields, isFields } from "./values.ts";
 
 type Pairs = Readonly<Record<string, string>>;
@@ -107,7 +106,8 @@ export const canonicalJson = (value: unknown): string =>
     isFields(inner) ? Object.fromEntries(Object.entries(inner).sort(([a], [b]) => compareText(a, b))) : inner,
   );
 
-export const serverDigest = (server: Server): string => `sha256:${sha256(canonicalJson(server))}`;
+export const isSameServer = (a: Server | undefined, b: Server | undefined): boolean =>
+  canonicalJson(a) === canonicalJson(b);
 
 /** A word as a shell would need it, so that a person sees where each one ends. */
 const quoted = (word: string): string =>
@@ -118,6 +118,10 @@ export function describeServer({ url, command = "", args = [], env = {}, cwd }: 
   const settings = Object.entries(env).map(([name, value]) => `${name}=${quoted(value)}`);
   return url ?? [...settings, ...[command, ...args].map(quoted), ...(cwd ? [`(in ${cwd})`] : [])].join(" ");
 }
+
+/** A long run with digits and lower case in it is a token, and no variable's name. */
+const isPasted = (text: string): boolean =>
+  text.split("_").some((run) => run.length >= 24 && /\d/.test(run) && /[a-z]/.test(run));
 
 /** Checks typed fields. `fail` words a complaint about one key, or about the whole. It is never given a value, which may be a secret. */
 export function readServer(
@@ -137,7 +141,7 @@ export function readServer(
     return String(value);
   };
   const variable = (key: string, value: unknown): string => {
-    if (typeof value === "string" && VARIABLE.test(value)) return value;
+    if (typeof value === "string" && VARIABLE.test(value) && !isPasted(value)) return value;
     throw fail(key, "must give the name of an environment variable, such as API_TOKEN, and not its value");
   };
   const line = (key: string, value: unknown): string => {

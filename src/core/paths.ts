@@ -11,9 +11,9 @@ export type PathRules = typeof nodePath.posix;
 const WINDOWS_FORBIDDEN = new RegExp(`[<>:"/\\\\|?*]|${CONTROL.source}|[. ]$`, "g");
 const WINDOWS_DEVICE = /^(con|prn|aux|nul|com[1-9]|lpt[1-9])(?=\.|$)/i;
 const LITTER =
-  /(?:^|\/)(?:(?:\.DS_Store|[Tt]humbs\.db|ehthumbs\.db|[Dd]esktop\.ini|Icon\r|\._[^/]*|[^/]*:Zone\.Identifier)$|(?:__pycache__|__MACOSX|\.pytest_cache|\.mypy_cache|\.ruff_cache)(?:\/|$))/;
+  /(?:^|\/)(?:(?:\.DS_Store|[Tt]humbs\.db|ehthumbs\.db|[Dd]esktop\.ini|Icon\r|\.clawhub\/origin\.json|\._[^/]*|[^/]*:Zone\.Identifier)$|(?:__pycache__|__MACOSX|\.pytest_cache|\.mypy_cache|\.ruff_cache)(?:\/|$))/;
 
-/** What an operating system or an interpreter leaves behind, and no author means to ship. */
+/** What an operating system, an interpreter or another installer leaves behind, and no author means to ship. */
 export const isSystemLitter = (path: string): boolean => LITTER.test(path);
 
 /** What is nobody's edit. A loose .pyc is usually Python's doing too, but may be shipped. */

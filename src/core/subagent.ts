@@ -32,7 +32,7 @@ interface Format {
   readonly promptOf?: (prompt: string) => string;
 }
 
-const FORMATS: Readonly<Record<SubagentFormat, Format>> = {
+export const FORMATS: Readonly<Record<SubagentFormat, Format>> = {
   claude: {
     syntax: "markdown",
     preloads: true,
@@ -66,7 +66,7 @@ export const LIMITING_KEYS = ["tools", "disallowedTools"];
 /** Keys that would run commands or widen permissions. Claude Code ignores them in a plugin, and kitbag leaves them out. */
 export const UNSAFE_KEYS = ["hooks", "mcpServers", "permissionMode"];
 
-const SEAL = /^# Written by kitbag \((\w{12}) (\w{12})\)\r?\n/m;
+export const SEAL = /^# Written by kitbag \((\w{12}) (\w{12})\)\r?\n/m;
 const short = (text: string): string => sha256(text).slice(0, 12);
 
 /** Differs whenever the file would. `digest` is the role's. */
@@ -125,7 +125,7 @@ export function renderSubagent(role: Buffer, subagent: Subagent, key: string): B
  * JSON is YAML too. What YAML forbids raw is escaped, and so is a run of dashes, at which some
  * clients end the frontmatter. Frontmatter is read as strings, so `typed` gives numbers and flags back their type.
  */
-function yamlValue(value: unknown, typed = false): string {
+export function yamlValue(value: unknown, typed = false): string {
   const isWord = typeof value === "string" && /^[a-z]\w*(-\w+)*$/i.test(value);
   if (isWord && !/^(true|false|null|yes|no|on|off|y|n)$/i.test(value)) return value;
   if (typed && typeof value === "string" && /^(\d+|true|false)$/.test(value)) return value;

@@ -6,19 +6,25 @@ import type { Fields } from "./values.ts";
 export type TomlValue = string | boolean | readonly string[] | TomlFields;
 export type TomlFields = { readonly [key: string]: TomlValue | undefined };
 
+export const CONFLICT_MARKER = /^(<{7}|={7}|>{7})( |\r?$)/m;
+
+const MERGE_HINTS: Partial<Record<ErrorCode, string>> = {
+  LOCK_INVALID: "run `kitbag install`, without `--frozen`, to rebuild it from both sides",
+  MANIFEST_INVALID:
+    "delete the marker lines, keeping each package once from whichever side you want, then run `kitbag install`",
+};
+
 export function parseToml(text: string, file: string, code: ErrorCode): Fields {
   try {
     return parse(text);
   } catch (error) {
     if (!(error instanceof TomlError)) throw error;
-    const marker = /^(<{7}|={7}|>{7})( |\r?$)/m.exec(text);
+    const marker = CONFLICT_MARKER.exec(text);
     if (marker) {
       throw new KitbagError(
         code,
         `${file}:${lineAt(text, marker.index)}: a merge conflict is not resolved`,
-        code === "CONFIG_INVALID"
-          ? undefined
-          : "delete the marker lines, keeping each package once from whichever side you want, then run `kitbag install`",
+        MERGE_HINTS[code],
       );
     }
     const cause = error.message.replace(/^Invalid TOML document: /, "").replace(/\n.*/s, "");

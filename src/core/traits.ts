@@ -120,6 +120,12 @@ class TraitReader {
   needs(kind: KindName, preloaded: unknown): Need[] {
     const field = "strawpot.dependencies";
     const declared = this.at("strawpot", "dependencies");
+    const astray = [
+      ...["skills", "roles"].flatMap((key) => (isUnset(this.at("strawpot", key)) ? [] : `strawpot.${key}`)),
+      ...(isUnset(declared) && !isUnset(valueAt(this.metadata, "dependencies")) ? ["dependencies"] : []),
+    ];
+    for (const key of astray)
+      this.fault(key, "is not read; indent it so that it lies in metadata.strawpot.dependencies");
     const groups: [string, unknown][] = isFields(declared)
       ? Object.entries(declared)
       : [["skills", declared]];

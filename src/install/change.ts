@@ -5,25 +5,26 @@
  * not grow with the number of packages. Nothing is visible until the sealed change is committed,
  * and sealing refuses if any plan met a conflict.
  */
-import { basename, dirname } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { KitbagError } from "../core/errors.ts";
 import { idOf, KINDS, labelOf, type Named, namedBy, type PackageId } from "../core/kinds.ts";
-import { formatLock, type Locked } from "../core/lock.ts";
-import { editManifest, type Manifest } from "../core/manifest.ts";
+import type { Locked } from "../core/lock.ts";
 import { isWithin, parentOf } from "../core/paths.ts";
 import { renderSubagent } from "../core/subagent.ts";
-import { compareText, decodeText, encodeLike, listSome } from "../core/text.ts";
+import { compareText, listSome } from "../core/text.ts";
 import { listingOf, type Tree, withFiles } from "../core/tree.ts";
 import type { Context } from "../host/context.ts";
-import { makeFolder, removeIfEmpty } from "../host/files.ts";
+import { exists, makeFolder, removeIfEmpty } from "../host/files.ts";
 import { breathe } from "../host/pacing.ts";
 import { type Backup, Draft } from "./draft.ts";
 import type { InsertChange, InsertOutcome } from "./inserts.ts";
 import { fingerprint, inspect } from "./inspect.ts";
-import { type Content, describeEdits, type Found, identityOf, planTarget, type Step } from "./plan.ts";
+import { moveCopies } from "./move-copies.ts";
+import { type Content, describeEdits, editsOf, type Found, planTarget, type Step } from "./plan.ts";
 import type { Project } from "./project.ts";
-import { formatReceipt, type Written } from "./receipt.ts";
-import { installedDigest, render } from "./render.ts";
+import type { Written } from "./receipt.ts";
+import { type Records, stageRecords } from "./records.ts";
+import { binOf, installedDigest, render, withProgram } from "./render.ts";
 import type { Survey } from "./survey.ts";
 import { type Audience, layoutOf, type Target } from "./targets.ts";
 
@@ -36,7 +37,7 @@ export interface ChangeOptions {
 
 export interface PackageChange extends Named {
   /** "restored" wrote folders for a package whose lock entry stayed as it was. */
-  readonly action: "added" | "updated" | "restored" | "removed" | "unchanged";
+  readonly action: "added" | "updated" | "restored" | "removed" | "unchanged" | "disabled" | "enabled";
   readonly before?: Locked;
   readonly after?: Locked;
   /** Where it is now, and where it no longer is. */
@@ -59,13 +60,28 @@ export interface Sealed extends Outcome {
 /** A package's Tree: in hand already, or fetched only if some target turns out to need it. */
 export type TreeSupply = Tree | (() => Promise<Tree>);
 
+/** What is to stand at a target where the user's edits have been dealt with already. */
+export interface Override {
+  /** The target's fingerprint when they were read. */
+  readonly seen: string;
+  /** The package with the edits in it, a subagent's file, or the package as it is. Without it, the target stays. */
+  readonly content?: Tree | Buffer | "package";
+  /** Paths in the present folder that no Tree can hold, and that come along as they are. */
+  readonly carried?: readonly string[];
+  readonly backUp?: boolean;
+  readonly record?: Pick<Written, "setup" | "baseUnknown">;
+}
+
+/** By each target's real path. */
+export type Overrides = ReadonlyMap<string, Override>;
+
 export class Change {
   readonly draft: Draft;
   private readonly lock: Map<PackageId, Locked>;
   private readonly receipt: Map<string, Written>;
   private readonly packages: PackageChange[] = [];
-  /** Category folders that may now be empty. */
-  private readonly emptied = new Set<string>();
+  /** Changed memories, where nothing may write. */
+  private readonly usersData = new Set<string>();
 
   constructor(
     private readonly ctx: Context,
@@ -82,7 +98,12 @@ export class Change {
    * Puts a package in the folders of its audience, and takes it out of any others.
    * `locked` is the lock's own object where the entry does not change.
    */
-  async place(locked: Locked, audience: Audience, supply: TreeSupply): Promise<PackageChange> {
+  async place(
+    locked: Locked,
+    audience: Audience,
+    supply: TreeSupply,
+    overrides?: Overrides,
+  ): Promise<PackageChange> {
     await breathe();
     const id = idOf(locked);
     const targets = this.survey.targets.of(locked, audience);
@@ -98,20 +119,35 @@ export class Change {
       const found = inspect(target.real);
       if (this.survey.isOwnSource(locked, target, found)) continue;
       this.refuseInsideSource(locked, target);
+      const own = this.survey.ownPart(id, target, found);
       const wanted =
-        ((!tree || target.subagent) &&
-          this.survey.expected(locked, target, this.survey.ownPart(id, target, found))) ||
+        ((!tree || target.subagent) && this.survey.expected(locked, target, own)) ||
         listingOf(await treeFor(target));
-      const replaces = this.settle(locked, target, wanted, found);
+      const written = this.survey.writtenAt(id, target);
+      const override =
+        overrides?.get(target.real) ?? (written ? undefined : this.madeElsewhere(locked, wanted, found));
+      if (override && override.seen !== fingerprint(found))
+        throw new KitbagError("CHANGED_MEANWHILE", `${this.keyOf(target)} changed while kitbag was working`);
+      if (override?.backUp) this.draft.backUp(target.paths[0], target.real);
+      const replaces = override ? override.content !== undefined : this.settle(locked, target, wanted, found);
       // A dry run fetches too, so that it fails where the real run would.
-      if (replaces) this.write(target, found, wanted, "link" in wanted ? undefined : await treeFor(target));
+      if (replaces)
+        this.write(
+          locked,
+          target,
+          found,
+          wanted,
+          "link" in wanted ? undefined : await treeFor(target),
+          override,
+        );
       wrote ||= replaces;
       this.receipt.set(this.keyOf(target), {
         package: id,
         clients: target.clients,
         from: installedDigest(locked),
         content: wanted,
-        setup: replaces ? undefined : this.survey.writtenAt(id, target)?.setup,
+        ...(!replaces && { setup: written?.setup, baseUnknown: written?.baseUnknown }),
+        ...override?.record,
       });
     }
 
@@ -148,41 +184,41 @@ export class Change {
     this.lock.delete(id);
   }
 
-  /** Whether a package's own install command has yet to succeed at this target. */
-  awaitsSetup(target: Target): boolean {
-    const written = this.receipt.get(this.keyOf(target));
-    return written !== undefined && !target.subagent && !written.setup?.done;
+  /** Moves a package's copies as they are, edits and all, to where its clients look or to where they do not. */
+  move(locked: Locked, audience: Audience): void {
+    const id = idOf(locked);
+    const [from, to] = [this.survey.targetsOf(id), this.survey.targets.of(locked, audience)];
+    for (const target of from) this.receipt.delete(this.keyOf(target));
+    for (const [target, written] of moveCopies(this.project.scope, this.survey, this.draft, locked, from, to))
+      this.receipt.set(this.keyOf(target), written);
+    const [removedPaths = [], paths = []] = [from, to].map((targets) =>
+      targets.flatMap((target) => target.paths),
+    );
+    const action = audience.parked ? "disabled" : "enabled";
+    this.packages.push({ ...namedBy(id), action, before: locked, after: locked, paths, removedPaths });
   }
 
-  /** Stages `manifest` as the new manifest, with the lock and the receipt. */
-  seal(manifest: Manifest, inserted?: InsertOutcome): Sealed {
+  /** Whether a package's own install command has yet to succeed at this target, or its program has gone since. */
+  awaitsSetup(locked: Locked, target: Target): boolean {
+    const written = this.receipt.get(this.keyOf(target));
+    if (!written || target.subagent || this.usersData.has(target.real)) return false;
+    return !written.setup?.done || !exists(join(target.real, binOf(locked) ?? ""));
+  }
+
+  /** Stages the manifest, the lock and the receipt. `records` holds what this change has not worked out itself. */
+  seal(records: Pick<Records, "manifest" | "disabled">, inserted?: InsertOutcome): Sealed {
     const { conflicts, backups } = this.draft;
     conflicts.refuseAny(this.packages.some(({ action }) => action === "added"));
     this.refuseNesting();
     const { transaction } = this.draft;
-    const { scope, bytes, lock, lockedServers, receipt } = this.project;
-    const oldText = bytes.manifest ? decodeText(bytes.manifest) : "";
-    const text = editManifest(oldText, this.project.manifest, manifest);
-    const servers = inserted?.lockedServers ?? lockedServers;
-    // Compared by meaning, so that a lock whose line ends git converted is left alone.
-    const relocked = differ(lock, this.lock) || differ(lockedServers, servers);
-    if (this.options.frozen && (relocked || text !== oldText)) {
-      const message = `this would change ${relocked ? "kitbag.lock" : "kitbag.toml"}, which \`--frozen\` forbids`;
-      throw new KitbagError("LOCK_OUTDATED", message, "run the command without `--frozen`");
-    }
-    if (text !== oldText)
-      transaction?.putFile(scope.manifestFile, bytes.manifest, encodeLike(bytes.manifest, text), true);
-    if (relocked || !(bytes.lock || this.options.frozen))
-      transaction?.putFile(
-        scope.lockFile,
-        bytes.lock,
-        Buffer.from(formatLock({ packages: this.lock, servers })),
-      );
-    const inserts = inserted?.receipt ?? receipt.inserts;
-    if (differ(receipt.targets, this.receipt, isSameRecord) || differ(receipt.inserts, inserts)) {
-      const written = formatReceipt({ targets: this.receipt, inserts }, scope);
-      transaction?.putFile(scope.receiptFile, bytes.receipt, Buffer.from(written));
-    }
+    const { project } = this;
+    stageRecords(project, transaction, this.options.frozen, {
+      ...records,
+      packages: this.lock,
+      servers: inserted?.lockedServers ?? project.lockedServers,
+      targets: this.receipt,
+      inserts: inserted?.receipt ?? project.receipt.inserts,
+    });
     return {
       packages: this.packages.sort((a, b) => compareText(labelOf(a), labelOf(b))),
       inserts: inserted?.changes ?? [],
@@ -190,20 +226,45 @@ export class Change {
       commit: () => {
         if (!transaction) return;
         transaction.commit();
-        for (const folder of [...this.emptied, ...(inserted?.emptied ?? [])]) removeIfEmpty(folder);
+        for (const folder of [...this.draft.emptied, ...(inserted?.emptied ?? [])]) removeIfEmpty(folder);
         for (const folder of inserted?.dataFolders ?? []) makeFolder(folder);
       },
     };
   }
 
-  private write({ real, subagent }: Target, found: Found, wanted: Content, tree: Tree | undefined): void {
+  private write(
+    locked: Locked,
+    target: Target,
+    found: Found,
+    wanted: Content,
+    tree: Tree | undefined,
+    override?: Override,
+  ): void {
     const { transaction } = this.draft;
+    const { real, subagent, extras } = target;
+    const { content, carried } = override ?? {};
     const before = fingerprint(found);
     const role = tree?.files[0]?.bytes;
-    if ("link" in wanted) transaction?.putLink(real, before, wanted.link);
+    if (Buffer.isBuffer(content)) transaction?.putBytes(real, before, content);
+    else if (typeof content === "object") {
+      const lacking = extras.filter((extra) => !content.files.some(({ path }) => path === extra.path));
+      transaction?.putTree(real, before, withFiles(withProgram(content, locked), lacking), carried);
+    } else if ("link" in wanted) transaction?.putLink(real, before, wanted.link);
     else if ("seal" in wanted && subagent && role)
       transaction?.putBytes(real, before, renderSubagent(role, subagent, wanted.seal));
-    else if (tree) transaction?.putTree(real, before, tree);
+    else if (tree) transaction?.putTree(real, before, tree, carried);
+  }
+
+  /** A committed copy also holds what a teammate's run of the install command made. Only its program is known not to be the user's. */
+  private madeElsewhere(locked: Locked, wanted: Content, found: Found): Override | undefined {
+    if (!locked.setup || found.type !== "folder" || KINDS[locked.kind].userData || this.options.force)
+      return undefined;
+    const edits = this.project.lock.get(idOf(locked)) === locked ? editsOf(found, wanted) : [];
+    if (edits.length === 0 || edits.some(({ change }) => change !== "added")) return undefined;
+    const made = found.files.filter(
+      ({ path }) => path === binOf(locked) && edits.some((edit) => edit.path === path),
+    );
+    return { seen: fingerprint(found), record: { setup: { made, done: false } } };
   }
 
   /** Clears each place that a package had, other than `staying`. Gives the paths that were cleared. */
@@ -214,10 +275,17 @@ export class Change {
       .filter(({ target }) => !this.survey.isInOtherProfile(id, target, clients));
     for (const { key } of records) this.receipt.delete(key);
     const before = this.project.lock.get(id);
-    const seen = new Set(staying.map(({ real }) => real));
+    const seen = new Set(staying.flatMap(({ real, aliases = [] }) => [real, ...aliases]));
+    const withAliases = (target: Target): Target[] =>
+      target.aliases && before && !this.survey.isOwnSource(before, target, inspect(target.real))
+        ? [
+            { ...target, paths: [target.paths[0]] },
+            ...target.aliases.map((real): Target => ({ ...target, real, paths: [real] })),
+          ]
+        : [target];
     const cleared: string[] = [];
     for (const target of [
-      ...(before ? this.survey.targetsOf(id) : []),
+      ...(before ? this.survey.targetsOf(id).flatMap(withAliases) : []),
       ...records.map((record) => record.target),
     ]) {
       if (seen.has(target.real)) continue;
@@ -228,7 +296,8 @@ export class Change {
       this.draft.transaction?.remove(target.real, fingerprint(found));
       cleared.push(...target.paths);
       const parent = dirname(target.real);
-      if (basename(parent) === this.project.manifest.entries.get(id)?.category) this.emptied.add(parent);
+      if (basename(parent) === this.project.manifest.entries.get(id)?.category)
+        this.draft.emptied.add(parent);
     }
     return cleared;
   }
@@ -242,6 +311,7 @@ export class Change {
     const isSameVersion = this.project.lock.get(id) === named;
     if (KINDS[named.kind].userData) {
       const fate = wanted ? "in place of the package's files" : "on disk; delete it if you no longer want it";
+      this.usersData.add(target.real);
       if (step.op !== "keep-edits" && !(isSameVersion && wanted))
         this.ctx.report.warn(`${key} has changed, so it is your data now and stays ${fate}`);
       return false;
@@ -257,7 +327,7 @@ export class Change {
         `kept your edits: ${listSome(edits, 3)}; \`--force\` restores the locked copy, with a backup`,
       );
     } else if (step.op === "not-owned") this.draft.conflicts.addNotOwned(key, step.edits);
-    else this.draft.conflicts.addEdited(key, step.edits);
+    else this.draft.conflicts.addEdited(key, step.edits, wanted !== undefined);
     return false;
   }
 
@@ -298,18 +368,3 @@ export class Change {
     return this.project.scope.key(paths[0]);
   }
 }
-
-function differ<K, V>(
-  a: ReadonlyMap<K, V>,
-  b: ReadonlyMap<K, V>,
-  same: (a: V, b: V) => boolean = Object.is,
-): boolean {
-  return a.size !== b.size || [...b].some(([key, value]) => !a.has(key) || !same(a.get(key) as V, value));
-}
-
-const isSameRecord = (a: Written, b: Written): boolean =>
-  a.package === b.package &&
-  a.from === b.from &&
-  a.setup === b.setup &&
-  String(a.clients) === String(b.clients) &&
-  identityOf(a.content) === identityOf(b.content);

@@ -8,12 +8,15 @@ export class Conflicts {
   private readonly notOwned: string[] = [];
   private readonly differences: string[] = [];
   private readonly entries: string[] = [];
+  private mergeable = false;
 
   get any(): boolean {
     return this.edited.length + this.notOwned.length + this.entries.length > 0;
   }
 
-  addEdited(key: string, edits: readonly Edit[]): void {
+  /** `mergeable` says that another version is to take its place. */
+  addEdited(key: string, edits: readonly Edit[], mergeable = false): void {
+    this.mergeable ||= mergeable;
     for (const line of describeEdits(key, edits)) this.edited.push(line);
   }
 
@@ -37,6 +40,9 @@ export class Conflicts {
       throw new KitbagError(
         "LOCAL_EDITS",
         `your local edits would be lost, so nothing was changed${indented(lines)}`,
+        this.mergeable
+          ? "merge them with `kitbag update` or, for the locked version, `kitbag install --merge`; `--force` moves them to a backup"
+          : undefined,
       );
     }
     if (notOwned.length > 0) {

@@ -14,6 +14,8 @@ export interface Backup {
 export class Draft {
   readonly conflicts = new Conflicts();
   readonly backups: Backup[] = [];
+  /** Folders to remove once the change is committed, if it leaves them empty. */
+  readonly emptied = new Set<string>();
   private readonly staged?: Transaction;
   private backupFolder?: string;
 
@@ -33,7 +35,8 @@ export class Draft {
   /** Keeps a copy of what is at `real`, which the user knows as `path`. */
   backUp(path: string, real: string): void {
     this.backupFolder ??= backupFolder(this.scope);
-    const backup = join(this.backupFolder, this.scope.key(path).replace(/^~\/|:/g, ""));
+    if (this.backups.some((one) => one.path === path)) return;
+    const backup = join(this.backupFolder, this.scope.key(path).replace(/^~\/|:|(\.\.\/)+/g, ""));
     this.transaction?.putCopy(backup, real);
     this.backups.push({ path, backup });
   }

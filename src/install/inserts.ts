@@ -7,6 +7,7 @@
 import { MARKDOWN } from "../config/syntax.ts";
 import { filesOf } from "../core/client-files.ts";
 import { type KindName, namedBy, type PackageId } from "../core/kinds.ts";
+import type { LockFile } from "../core/lock.ts";
 import { usesFolder } from "../core/mcp-server.ts";
 import { compareText, formatBytes } from "../core/text.ts";
 import { groupBy, remember } from "../core/values.ts";
@@ -32,7 +33,7 @@ export interface InsertChange {
 export interface InsertOutcome {
   readonly changes: readonly InsertChange[];
   readonly receipt: ReadonlyMap<string, InsertedFile>;
-  readonly lockedServers: ReadonlyMap<string, string>;
+  readonly lockedServers: LockFile["servers"];
   /** To be removed if they are empty, and to be made, once the change is committed. */
   readonly emptied: readonly string[];
   readonly dataFolders: readonly string[];
@@ -53,6 +54,8 @@ const idIn = (syntax: string, name: string): PackageId =>
 export class Inserts {
   readonly steps: InsertStep[] = [];
   readonly servers: readonly WantedServer[];
+  /** An entry that came with a clone is adopted, but is nobody's agreement to write it anywhere else. */
+  private readonly agreed: Set<string | undefined>;
   private readonly after: WantedInserts;
   private readonly before: readonly Insert[];
   private readonly serversBefore: readonly WantedServer[];
@@ -67,10 +70,10 @@ export class Inserts {
     isTouched: (id: PackageId) => boolean,
   ) {
     const { scope, receipt, lockedServers } = project;
+    const entries = [...receipt.inserts.values()].flatMap((file) => [...file.entries.values()]);
+    this.agreed = new Set([...entries.map(({ server }) => server), ...[...receipt.disabled.values()].flat()]);
     this.servers = wantedServers(graph);
-    this.serversBefore = wantedServers(project.graph).filter(
-      ({ own, name, digest }) => !own || lockedServers.get(name) === digest,
-    );
+    this.serversBefore = wantedServers(project.graph, lockedServers);
     const recorded = [...receipt.inserts].flatMap(([key, { syntax, entries }]) =>
       [...entries].map(([name, entry]) => ({
         ...entry,
@@ -94,13 +97,13 @@ export class Inserts {
     const plays = ({ id }: { id: PackageId }): boolean => this.inPlay.has(id);
 
     const hasMemories = memories.some((id) => this.inPlay.has(id));
-    this.after = new WantedInserts(scope, targets, graph, this.servers, hasMemories);
+    this.after = new WantedInserts(scope, targets, graph, this.servers, hasMemories ? "wanted" : "none");
     this.before = new WantedInserts(
       scope,
       targets,
       project.graph,
       this.serversBefore,
-      hasMemories,
+      hasMemories ? "locked" : "none",
     ).inserts.flatMap((insert) => (insert.server ? insert : this.everywhereRead(insert)));
     const wanted = this.after.inserts.filter(plays);
     const stale = recorded.filter((one) => plays(one) && !this.isInOtherProfile(one, wanted));
@@ -111,16 +114,30 @@ export class Inserts {
 
   /** The servers whose command comes from a package, is about to be written, and has not been agreed to. */
   unconsented(): WantedServer[] {
-    const agreed = new Set([
-      ...[...this.project.receipt.inserts.values()].flatMap(({ entries }) =>
-        [...entries.values()].map(({ server }) => server),
-      ),
-      ...this.steps.flatMap(({ op, wanted }) => (op === "keep" ? wanted?.server?.digest : [])),
-    ]);
-    const written = this.steps.flatMap(({ op, wanted }) => (op !== "keep-edits" && wanted?.server) || []);
-    return [...new Set(written)].filter(
-      ({ own, server, digest }) => !own && server.command && !agreed.has(digest),
+    const written = this.steps.flatMap(
+      ({ op, wanted }) => (!["keep", "keep-edits"].includes(op) && wanted?.server) || [],
     );
+    return [...new Set(written)].filter(
+      ({ own, server, digest }) => !own && server.command && !this.agreed.has(digest),
+    );
+  }
+
+  /** The digests of a package's servers that the user has agreed to. */
+  agreedFor(id: PackageId): string[] {
+    return this.servers.flatMap(({ owners, digest }) =>
+      owners.includes(id) && this.agreed.has(digest) ? digest : [],
+    );
+  }
+
+  /** What the clients cannot have. */
+  get limits(): readonly string[] {
+    return [...new Set(this.after.limits.map(({ message }) => message))];
+  }
+
+  /** Takes each entry of a wanted name that is there already as kitbag's, edited where it differs. */
+  adopt(): void {
+    for (const [index, step] of this.steps.entries())
+      if (step.op === "not-owned") this.steps[index] = { ...step, op: "keep" };
   }
 
   /** Adds what stands in the way to the draft's conflicts. */
@@ -134,7 +151,17 @@ export class Inserts {
   stage(draft: Draft, withheld: readonly WantedServer[]): InsertOutcome {
     const isWithheld = ({ id }: { id: PackageId }): boolean =>
       withheld.some(({ name }) => idIn("", name) === id);
-    const written = this.steps.filter((step) => !isWithheld(step) && this.apply(step, draft));
+    for (const server of this.unconsented()) if (!withheld.includes(server)) this.agreed.add(server.digest);
+    // An earlier command may not fit the package's new files, so it goes rather than stand in for a withheld one.
+    const held = (step: InsertStep): InsertStep =>
+      isWithheld(step) && step.wanted && !["keep", "keep-edits"].includes(step.op)
+        ? {
+            ...step,
+            wanted: undefined,
+            op: step.op === "put" && step.file.held.has(step.name) ? "drop" : "leave",
+          }
+        : step;
+    const written = this.steps.map(held).filter((step) => this.apply(step, draft));
     const receipt = new Map(this.project.receipt.inserts);
     const emptied: string[] = [];
     for (const file of this.files.values()) {
@@ -159,7 +186,7 @@ export class Inserts {
       receipt,
       lockedServers: new Map([
         ...[...this.project.lockedServers].filter(([name]) => !this.inPlay.has(idIn("", name))),
-        ...playing.filter(({ own }) => own).map(({ name, digest }) => [name, digest] as const),
+        ...playing.filter(({ own }) => own).map(({ name, server }) => [name, server] as const),
       ]),
       emptied: emptied.sort((a, b) => b.length - a.length),
       dataFolders: playing.flatMap(({ name, server }) =>
@@ -203,11 +230,16 @@ export class Inserts {
       );
       return false;
     }
-    if (isUsers && !draft.backups.some(({ path }) => path === file.path)) draft.backUp(file.path, file.real);
+    if (isUsers) draft.backUp(file.path, file.real);
     if (!wanted) file.entries.delete(name);
     else {
       const { value, owners, clients, server } = wanted;
-      file.entries.set(name, { hash: hashOf(value), owners, clients, server: server?.digest });
+      file.entries.set(name, {
+        hash: hashOf(value),
+        owners,
+        clients,
+        server: this.agreed.has(server?.digest) ? server?.digest : undefined,
+      });
     }
     if (op === "keep" || op === "leave") return false;
     file.set(name, wanted?.value);

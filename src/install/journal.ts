@@ -23,7 +23,7 @@ import {
 import { ABSENT, fingerprint, inspect } from "./inspect.ts";
 import { editsOf } from "./plan.ts";
 import type { Scope } from "./scope.ts";
-import { clearStaging, stagedHere } from "./staging.ts";
+import { clearStaging, DONE, stagedHere } from "./staging.ts";
 
 const VERSION = 1;
 
@@ -83,6 +83,12 @@ export function apply(scope: Scope, journal: Journal): void {
   }
 }
 
+/** Ends a change that is whole. Its journal stays with the old copies, for `kitbag undo`, unless only the receipt changed. */
+export function close(scope: Scope, { swaps }: Journal): void {
+  if (swaps.every(({ target }) => target === scope.receiptFile)) rmSync(scope.journalFile);
+  else rename(scope.journalFile, join(scope.staging, DONE));
+}
+
 /** Puts everything back, except what the user has changed since; the earlier copy of that is kept as a backup. */
 export function undo(scope: Scope, journal: Journal, report: Reporter): void {
   for (const swap of journal.swaps.toReversed()) {
@@ -114,14 +120,15 @@ export function recover(scope: Scope, report: Reporter): void {
   const journal = readJournal(scope);
   if (journal) {
     const dropped = `${scope.key(scope.journalFile)} has no staged change beside it and is dropped; run \`kitbag install\``;
-    if (stagedHere(scope)) resume(scope, journal, report);
-    else report.warn(dropped);
-    rmSync(scope.journalFile);
+    if (!stagedHere(scope.staging)) report.warn(dropped);
+    if (stagedHere(scope.staging) && resume(scope, journal, report)) close(scope, journal);
+    else rmSync(scope.journalFile);
   }
   clearStaging(scope, report);
 }
 
-function resume(scope: Scope, journal: Journal, report: Reporter): void {
+/** True where it finished the change. */
+function resume(scope: Scope, journal: Journal, report: Reporter): boolean {
   journal.swaps.forEach(clearRemains);
   if (journal.swaps.every(canFinish)) {
     for (const swap of journal.swaps.filter((one) => !isDone(one))) {
@@ -129,10 +136,11 @@ function resume(scope: Scope, journal: Journal, report: Reporter): void {
       finish(scope, swap, exists(oldOf(swap)));
     }
     report.note("finished a change that was interrupted");
-  } else {
-    undo(scope, journal, report);
-    report.note("undid a change that was interrupted");
+    return true;
   }
+  undo(scope, journal, report);
+  report.note("undid a change that was interrupted");
+  return false;
 }
 
 function isDone(swap: Swap): boolean {
@@ -192,10 +200,10 @@ function clearRemains(swap: Swap): void {
   if (edits.every(({ change }) => change === "deleted")) removeAll(swap.target);
 }
 
-function readJournal(scope: Scope): Journal | undefined {
-  const text = readIfPresent(scope.journalFile)?.toString();
+export function readJournal(scope: Scope, path = scope.journalFile): Journal | undefined {
+  const text = readIfPresent(path)?.toString();
   if (text === undefined) return undefined;
-  const file = scope.key(scope.journalFile);
+  const file = scope.key(path);
   const json = tryJson(text);
   refuseNewer(file, valueAt(json, "version"), VERSION);
   const hint = `earlier copies may be in ${scope.key(scope.staging)}; save any you need, delete the journal and run \`kitbag install\``;

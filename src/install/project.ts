@@ -2,9 +2,10 @@
 import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { KitbagError } from "../core/errors.ts";
-import { type Lock, type LockFile, parseLock } from "../core/lock.ts";
+import { type Lock, type LockFile, NO_LOCK, parseLock } from "../core/lock.ts";
 import { type Manifest, parseManifest } from "../core/manifest.ts";
 import { decodeText } from "../core/text.ts";
+import { CONFLICT_MARKER } from "../core/toml.ts";
 import type { Context } from "../host/context.ts";
 import {
   attempt,
@@ -20,7 +21,7 @@ import { onEarlyExit } from "../host/lifetime.ts";
 import { acquire, MUTEX } from "../host/mutex.ts";
 import { Graph } from "../resolve/graph.ts";
 import { recover } from "./journal.ts";
-import { parseReceipt, type Receipt } from "./receipt.ts";
+import { NO_RECEIPT, parseReceipt, type Receipt } from "./receipt.ts";
 import type { Scope } from "./scope.ts";
 import { clearStaging } from "./staging.ts";
 
@@ -28,8 +29,10 @@ export interface Project {
   readonly scope: Scope;
   readonly manifest: Manifest;
   readonly lock: Lock;
-  /** The digests of the manifest's own MCP servers, as locked. */
+  /** The manifest's own MCP servers, as locked. */
   readonly lockedServers: LockFile["servers"];
+  /** The lock was rebuilt from a merge conflict, and has yet to be written. */
+  readonly isMended: boolean;
   readonly graph: Graph;
   readonly receipt: Receipt;
   /** The files as they were read; undefined where one does not exist. */
@@ -39,6 +42,9 @@ export interface Project {
 /** "read" takes the mutex only if a change is under way or was cut short; "preview" never writes. */
 export type Access = "write" | "read" | "preview";
 
+/** Reads a lock that is in a merge conflict, which is otherwise an error. */
+export type LockMender = (text: string, manifest: Manifest) => LockFile;
+
 const IGNORE_FILE = ".gitignore";
 
 export async function withProject<T>(
@@ -46,18 +52,24 @@ export async function withProject<T>(
   scope: Scope,
   access: Access,
   work: (project: Project) => Promise<T>,
+  mend?: LockMender,
 ): Promise<T> {
   if (access === "preview" && exists(scope.journalFile)) {
     ctx.report.warn("a change is under way or was interrupted; any other kitbag command settles it");
   }
-  if (access === "preview") return work(readProject(ctx, scope));
+  if (access === "preview") return work(readProject(ctx, scope, mend));
   if (access === "read" && !isBusy(scope)) {
     // A reader takes no mutex, so that it works on a read-only disk. If a change overtook it, it reads again.
     const before = versionOf(scope);
-    const result = (async () => work(readProject(ctx, scope)))();
+    const result = (async () => work(readProject(ctx, scope, mend)))();
     await Promise.allSettled([result]);
     if (!isBusy(scope) && versionOf(scope) === before) return result;
   }
+  return withMutex(ctx, scope, () => work(readProject(ctx, scope, mend)));
+}
+
+/** Runs `work` alone in the scope, once any interrupted change is settled. */
+export async function withMutex<T>(ctx: Context, scope: Scope, work: () => Promise<T>): Promise<T> {
   const leave = await enter(ctx, scope);
   const forget = onEarlyExit(leave);
   try {
@@ -68,7 +80,7 @@ export async function withProject<T>(
       throw ioError(error, `write in ${scope.root}`);
     }
     recover(scope, ctx.report);
-    return await work(readProject(ctx, scope));
+    return await work();
   } finally {
     forget();
     leave();
@@ -120,25 +132,25 @@ export function readManifest(
     : { entries: new Map(), servers: new Map() };
 }
 
-function readProject(ctx: Context, scope: Scope): Project {
+function readProject(ctx: Context, scope: Scope, mend?: LockMender): Project {
   const bytes = {
     manifest: readIfPresent(scope.manifestFile),
     lock: readIfPresent(scope.lockFile),
     receipt: readIfPresent(scope.receiptFile),
   };
   const manifest = readManifest(ctx, scope, bytes.manifest);
-  const lock: LockFile = bytes.lock
-    ? parseLock(decodeText(bytes.lock), scope.key(scope.lockFile))
-    : { packages: new Map(), servers: new Map() };
+  const text = bytes.lock && decodeText(bytes.lock);
+  const mended = mend && text && CONFLICT_MARKER.test(text) ? mend(text, manifest) : undefined;
+  const lock = mended ?? (text === undefined ? NO_LOCK : parseLock(text, scope.key(scope.lockFile)));
+  const receipt = bytes.receipt ? parseReceipt(bytes.receipt.toString(), scope) : NO_RECEIPT;
   return {
     scope,
     bytes,
     manifest,
+    receipt,
     lock: lock.packages,
     lockedServers: lock.servers,
-    graph: new Graph(manifest, lock.packages),
-    receipt: bytes.receipt
-      ? parseReceipt(bytes.receipt.toString(), scope)
-      : { targets: new Map(), inserts: new Map() },
+    isMended: mended !== undefined,
+    graph: new Graph(manifest, lock.packages, receipt.disabled),
   };
 }

@@ -18,6 +18,8 @@ export interface Written {
   /** The locked digest that the content was made from, before anything was added for one client. */
   readonly from?: string;
   readonly content: Content;
+  /** It was adopted from another tool, and which version the user started from is not known. */
+  readonly baseUnknown?: true;
   /** What the package's install command wrote there, and whether that command succeeded. */
   readonly setup?: { readonly made: readonly FileRecord[]; readonly done: boolean };
 }
@@ -39,11 +41,15 @@ export interface InsertedFile {
   readonly entries: ReadonlyMap<string, Inserted>;
 }
 
-/** Each part is by a path's key in its scope. */
+/** Targets and inserts are by a path's key in its scope. */
 export interface Receipt {
   readonly targets: ReadonlyMap<string, Written>;
   readonly inserts: ReadonlyMap<string, InsertedFile>;
+  /** Each with the digests of its MCP servers that the user had agreed to. */
+  readonly disabled: ReadonlyMap<PackageId, readonly string[]>;
 }
+
+export const NO_RECEIPT: Receipt = { targets: new Map(), inserts: new Map(), disabled: new Map() };
 
 export function parseReceipt(text: string, scope: Scope): Receipt {
   const file = scope.key(scope.receiptFile);
@@ -91,6 +97,7 @@ export function parseReceipt(text: string, scope: Scope): Receipt {
       clients: listAt(target, "clients"),
       from: textAt(target, "from"),
       content: readContent(target),
+      baseUnknown: valueAt(target, "baseUnknown") === true || undefined,
       setup: setup
         ? { made: readFiles(valueAt(setup, "made")), done: valueAt(setup, "done") === true }
         : undefined,
@@ -117,9 +124,11 @@ export function parseReceipt(text: string, scope: Scope): Receipt {
       entries: mapOf(valueAt(value, "entries"), readInserted, false),
     };
   };
+  const disabled = mapOf(valueAt(json, "disabled") ?? {}, (value) => listAt(value, "agreed"), false);
   return {
     targets: mapOf(valueAt(json, "targets"), readWritten),
     inserts: mapOf(valueAt(json, "inserts") ?? {}, readInsertedFile),
+    disabled: new Map([...disabled].map(([id, agreed]) => [readId(id), agreed])),
   };
 }
 
@@ -144,5 +153,6 @@ export function formatReceipt(receipt: Receipt, scope: Scope): string {
     ...file,
     entries: sorted(file.entries, (entry) => entry),
   }));
-  return `${JSON.stringify({ version: VERSION, targets, inserts, trees })}\n`;
+  const disabled = sorted(receipt.disabled, (agreed) => ({ agreed }));
+  return `${JSON.stringify({ version: VERSION, targets, inserts, disabled, trees })}\n`;
 }

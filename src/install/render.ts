@@ -16,15 +16,19 @@ export function renamed(tree: Tree, locked: Pick<Locked, "kind" | "name" | "pack
 
 export const binOf = ({ bin }: Locked): string | undefined => bin?.[THIS_SYSTEM];
 
-export function render(tree: Tree, locked: Locked): Tree {
+export function withProgram(tree: Tree, locked: Locked): Tree {
   const bin = binOf(locked);
-  const named = renamed(tree, locked);
-  if (bin === undefined) return named;
+  if (bin === undefined) return tree;
   return withFiles(
-    named,
-    named.files.flatMap((file) => (file.path === bin ? { ...file, executable: true } : [])),
+    tree,
+    tree.files.flatMap((file) => (file.path === bin ? { ...file, executable: true } : [])),
   );
 }
 
-/** The digest of the renamed Tree, which is the same on every system. */
-export const installedDigest = (locked: Locked): string | undefined => locked.renamedDigest ?? locked.digest;
+/** A patched Tree was renamed before its patch was applied. */
+export const render = (tree: Tree, locked: Locked): Tree =>
+  withProgram(locked.patch ? tree : renamed(tree, locked), locked);
+
+/** The digest of the renamed and patched Tree, which is the same on every system. */
+export const installedDigest = (locked: Locked): string | undefined =>
+  locked.patchedDigest ?? locked.renamedDigest ?? locked.digest;

@@ -3,6 +3,7 @@ import { dirname, join, resolve, sep } from "node:path";
 import { CLIENT_FILES, SERVER_FOLDERS } from "../core/client-files.ts";
 import type { Places } from "../core/client-folders.ts";
 import { CLIENTS, clientRow, STRAWPOT } from "../core/clients.ts";
+import { KINDS, type Named } from "../core/kinds.ts";
 import { LOCK_FILE } from "../core/lock.ts";
 import { MANIFEST_FILE } from "../core/manifest.ts";
 import { absolutePath, isWithin, parentOf, recordedPath, slashRelative } from "../core/paths.ts";
@@ -21,6 +22,9 @@ export class Scope {
   readonly journalFile: string;
   readonly staging: string;
   readonly backups: string;
+  /** What the last change replaced. */
+  readonly undo: string;
+  readonly patches: string;
   readonly places: Places;
   private hiddenPaths?: ReadonlySet<string>;
 
@@ -37,7 +41,24 @@ export class Scope {
     this.journalFile = join(this.state, JOURNAL_FILE);
     this.staging = join(this.state, "staging");
     this.backups = join(this.state, "backups");
+    this.undo = join(this.state, "undo");
+    this.patches = join(root, "kitbag.patches");
     this.places = { global, project: global ? ctx.cwd : root, home: ctx.home, env: ctx.env, exists };
+  }
+
+  patchFile({ kind, name }: Named): string {
+    return join(this.patches, kind === "skill" ? "" : KINDS[kind].table, `${name}.patch`);
+  }
+
+  /** Where a disabled package waits in place of a client's folder. No part of it has a name that a client looks for. */
+  parked(folder: string): string {
+    return join(
+      this.state,
+      "disabled",
+      this.key(folder)
+        .replace(/^\./, "_")
+        .replace(/[\\/:]/g, "+"),
+    );
   }
 
   /** Where an MCP server keeps what it writes. It outlives updates and removal. */
@@ -89,6 +110,7 @@ export class Scope {
     this.hiddenPaths = new Set([
       this.manifestFile,
       this.lockFile,
+      this.patches,
       realPath(this.ctx.kitbagHome),
       ...(this.global ? [] : folders.map((folder) => join(this.root, folder))),
     ]);

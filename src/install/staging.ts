@@ -5,7 +5,7 @@
  * is in the state folder where that shares the target's file system, and else beside the folder
  * that the client reads.
  */
-import { appendFileSync, chmodSync, mkdirSync, renameSync, statSync } from "node:fs";
+import { appendFileSync, chmodSync, cpSync, mkdirSync, renameSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { sha256 } from "../core/tree.ts";
 import { remember } from "../core/values.ts";
@@ -31,14 +31,25 @@ const ELSEWHERE = "elsewhere";
 /** Git never checks out this name, so a journal with it beside it did not arrive in somebody's clone. */
 const MADE_HERE = ".git";
 
-export const stagedHere = (scope: Scope): boolean => exists(join(scope.staging, MADE_HERE));
+/** The journal of a change that is whole. */
+export const DONE = "done.json";
 
+export const stagedHere = (folder: string): boolean => exists(join(folder, MADE_HERE));
+
+/** The staging of a finished change holds all that it replaced, and so becomes the record for `undo`. */
 export function clearStaging(scope: Scope, report: Reporter): void {
-  const listed = stagedHere(scope) ? readIfPresent(join(scope.staging, ELSEWHERE))?.toString() : undefined;
+  const { staging, undo } = scope;
+  const isOurs = stagedHere(staging);
+  const isDone = isOurs && exists(join(staging, DONE));
+  const listed = isOurs ? readIfPresent(join(staging, ELSEWHERE))?.toString() : undefined;
   for (const key of listed?.split("\n") ?? []) {
-    if (basename(key).startsWith(PREFIX)) discard(scope.pathOf(key), report);
+    if (!basename(key).startsWith(PREFIX)) continue;
+    const folder = scope.pathOf(key);
+    if (isDone) attempt(() => cpSync(folder, staging, { recursive: true, verbatimSymlinks: true }));
+    discard(folder, report);
   }
-  discard(scope.staging, report);
+  discard(isDone ? undo : staging, report);
+  if (isDone) rename(staging, undo);
 }
 
 /** An old copy may hold a read-only folder, or one of root's. That must not block every later command. */

@@ -72,7 +72,9 @@ export class Survey {
     const readsItNow = (client: string): boolean =>
       this.targets.readBy(client, namedBy(id).kind).some((folder) => isWithin(realPath(folder), target.real));
     return (
-      this.project.scope.global && target.clients.some((one) => clients.includes(one) && !readsItNow(one))
+      this.project.scope.global &&
+      !isWithin(this.project.scope.state, target.real) &&
+      target.clients.some((one) => clients.includes(one) && !readsItNow(one))
     );
   }
 
@@ -118,7 +120,7 @@ export class Survey {
     if (from === digest && hasExtras) return content;
     if (isVacant(found)) return undefined;
     const recognised = recognise(found, digest, target.extras, binOf(locked));
-    const tree = recognised ? undefined : this.cached(locked.digest ?? "");
+    const tree = recognised ? undefined : this.cached(locked.patchedDigest ?? locked.digest ?? "");
     return recognised ?? (tree && listingOf(withFiles(render(tree, locked), target.extras)));
   }
 
@@ -127,6 +129,8 @@ export class Survey {
     const locked = this.project.lock.get(id);
     const written = this.writtenAt(id, target)?.content;
     if (found.type === "file" && found.seal && (locked || written)) return { seal: found.seal };
+    if (found.type === "link" && this.targetsOf(id).some(({ aliases }) => aliases?.includes(target.real)))
+      return { link: found.leadsTo };
     if (!locked || isVacant(found) || (written && editsOf(found, written).length === 0)) return written;
     const expected = this.expected(locked, target, found);
     return expected && editsOf(found, expected).length === 0 ? expected : written;

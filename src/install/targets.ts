@@ -9,7 +9,7 @@ import { usesFolder } from "../core/mcp-server.ts";
 import type { Subagent } from "../core/subagent.ts";
 import { type TreeFile, treeFile } from "../core/tree.ts";
 import { groupBy, remember } from "../core/values.ts";
-import { realPath } from "../host/files.ts";
+import { lstat, realPath } from "../host/files.ts";
 import type { Graph } from "../resolve/graph.ts";
 import type { Scope } from "./scope.ts";
 
@@ -19,6 +19,8 @@ export interface Target {
   /** With every link above it followed. Two targets are the same if this is. */
   readonly real: string;
   readonly clients: readonly string[];
+  /** The user's links to it that stand where another client's copy would, as the `skills` CLI makes them. */
+  readonly aliases?: readonly string[];
   /** Files that a client needs beside the package's own. */
   readonly extras: readonly TreeFile[];
   /** It is one file made from a role, and no folder. */
@@ -28,6 +30,8 @@ export interface Target {
 export interface Audience {
   readonly clients: readonly string[];
   readonly category?: string;
+  /** It is disabled, so its copies wait where no client looks. */
+  readonly parked?: boolean;
   /** Says which skills and roles go with a role. */
   readonly graph?: Graph;
 }
@@ -35,6 +39,7 @@ export interface Audience {
 export const audienceOf = (graph: Graph, id: PackageId): Audience => ({
   clients: graph.clientsOf(id),
   category: graph.manifest.entries.get(id)?.category,
+  parked: graph.disabled.has(id),
   graph,
 });
 
@@ -57,9 +62,12 @@ export class Targets {
   constructor(private readonly scope: Scope) {}
 
   of(placed: Placed, audience: Audience): Target[] {
-    const pathIn = ({ folder, suffix = "" }: Folder): string => join(folder, placed.name + suffix);
-    return [...groupBy(this.foldersFor(placed, audience), (folder) => this.realOf(pathIn(folder)))].map(
-      ([real, [first, ...others]]) => ({
+    const pathIn = ({ folder, suffix = "" }: Folder): string =>
+      join(audience.parked ? this.scope.parked(folder) : folder, placed.name + suffix);
+    const targets = [
+      ...groupBy(this.foldersFor(placed, audience), (folder) => this.realOf(pathIn(folder))),
+    ].map(
+      ([real, [first, ...others]]): Target => ({
         real,
         clients: [first, ...others].flatMap(({ clients }) => clients),
         paths: [pathIn(first), ...others.map(pathIn).filter((path) => path !== pathIn(first))],
@@ -69,6 +77,7 @@ export class Targets {
         subagent: first.subagent,
       }),
     );
+    return targets.length > 1 && KINDS[placed.kind].home === "skills" ? withoutAliases(targets) : targets;
   }
 
   realOf(path: string): string {
@@ -124,6 +133,28 @@ export class Targets {
       };
     });
   }
+}
+
+function withoutAliases(targets: readonly Target[]): Target[] {
+  const ends = new Map(
+    targets.flatMap((one) => (lstat(one.real)?.isSymbolicLink() ? [[one, realPath(one.real)]] : [])),
+  );
+  const isAlias = (one: Target): boolean =>
+    targets.some((other) => other.real === ends.get(one) && !ends.has(other));
+  return targets.flatMap((target): Target[] => {
+    const aliases = targets.filter((one) => isAlias(one) && ends.get(one) === target.real);
+    if (aliases.length === 0) return isAlias(target) ? [] : [target];
+    const all = [target, ...aliases];
+    return [
+      {
+        real: target.real,
+        paths: [...target.paths, ...aliases.flatMap(({ paths }) => paths)],
+        clients: all.flatMap(({ clients }) => clients),
+        extras: all.flatMap(({ extras }) => extras),
+        aliases: aliases.map(({ real }) => real),
+      },
+    ];
+  });
 }
 
 /** A version file holds exactly X.Y.Z, whatever the package calls its version. */

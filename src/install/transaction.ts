@@ -13,6 +13,7 @@ import {
   fsyncSync,
   mkdirSync,
   openSync,
+  readFileSync,
   rmSync,
   symlinkSync,
   writeFileSync,
@@ -31,9 +32,11 @@ import {
   realPath,
 } from "../host/files.ts";
 import { ABSENT, fileFingerprint, fingerprint, folderFingerprint, inspect } from "./inspect.ts";
-import { apply, newOf, oldOf, type Swap, undo, writeJournal } from "./journal.ts";
+import { apply, close, newOf, oldOf, type Swap, undo, writeJournal } from "./journal.ts";
 import type { Scope } from "./scope.ts";
 import { Staging } from "./staging.ts";
+
+const VERBATIM = { recursive: true, verbatimSymlinks: true, preserveTimestamps: true };
 
 /** In each method `target` is a real path, and `before` its fingerprint when the change was planned. */
 export class Transaction {
@@ -47,7 +50,8 @@ export class Transaction {
     this.staging = new Staging(scope);
   }
 
-  putTree(target: string, before: string, { files }: Tree): void {
+  /** `carried` are paths in the present folder that come along as they are. */
+  putTree(target: string, before: string, { files }: Tree, carried: readonly string[] = []): void {
     this.stage(target, before, (slot) => {
       const root = newOf({ slot });
       const made = new Set<string>();
@@ -61,7 +65,11 @@ export class Transaction {
         make(parentOf(path));
         writeFileSync(root + sep + path, bytes, { flag: "wx", mode: executable ? 0o777 : 0o666 });
       }
-      return folderFingerprint(files);
+      for (const path of carried) {
+        make(parentOf(path));
+        cpSync(target + sep + path, root + sep + path, { ...VERBATIM, force: false, errorOnExist: true });
+      }
+      return carried.length > 0 ? fingerprint(inspect(root)) : folderFingerprint(files);
     });
   }
 
@@ -127,15 +135,16 @@ export class Transaction {
   }
 
   /** Makes `target` a copy of whatever is at `original` now. */
-  putCopy(target: string, original: string): void {
-    this.stage(target, ABSENT, (slot) => {
-      cpSync(original, newOf({ slot }), {
-        recursive: true,
-        verbatimSymlinks: true,
-        preserveTimestamps: true,
-      });
-      return fingerprint(inspect(newOf({ slot })));
-    });
+  putCopy(target: string, original: string, before = ABSENT): void {
+    const isFile = lstat(original)?.isFile();
+    if (isFile && before.startsWith("file:")) this.putBytes(target, before, readFileSync(original));
+    else {
+      const copy = (slot: string): string => {
+        cpSync(original, newOf({ slot }), VERBATIM);
+        return fingerprint(inspect(newOf({ slot })));
+      };
+      this.stage(target, before, copy, isFile);
+    }
   }
 
   remove(target: string, before: string): void {
@@ -154,7 +163,7 @@ export class Transaction {
     }
     try {
       apply(this.scope, journal);
-      rmSync(this.scope.journalFile);
+      close(this.scope, journal);
     } catch (error) {
       // If this fails too the journal stays, and the next command settles it.
       undo(this.scope, journal, this.report);

@@ -1,5 +1,5 @@
 /** What belongs in the clients' own files: each MCP server in their dialect, and a pointer to each memory. */
-import { resolve } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { chooseFiles, type Presence, type Reader } from "../config/choose-files.ts";
 import { DIALECTS, type Dialect, type FolderPaths, translate } from "../config/dialects.ts";
 import { holdsOnlyMarks } from "../config/markdown-syntax.ts";
@@ -56,7 +56,7 @@ export class WantedInserts {
     private readonly targets: Targets,
     private readonly graph: Graph,
     servers: readonly WantedServer[],
-    withMemories: boolean,
+    memories: "wanted" | "locked" | "none",
   ) {
     const mcpFiles = this.choose(
       "mcp",
@@ -65,9 +65,14 @@ export class WantedInserts {
     );
     for (const server of servers) this.addServer(server, mcpFiles);
 
-    const pointedAt = graph
-      .ids()
-      .filter((id) => withMemories && graph.lock.get(id)?.description !== undefined);
+    const pointedAt = [...graph.lock].flatMap(([id, { description }]) =>
+      memories !== "none" &&
+      description !== undefined &&
+      (memories === "locked" || graph.has(id)) &&
+      !graph.disabled.has(id)
+        ? id
+        : [],
+    );
     const presences = new Map<string, Presence>();
     const files = this.choose(
       "instructions",
@@ -211,7 +216,15 @@ type Choices = ReadonlyMap<string, { readonly file: string; readonly hides?: str
 
 function presenceOf(file: string, scope: Scope): Presence {
   const bytes = readConfig(file, scope);
-  if (!bytes) return "absent";
+  // Some clients choose among the names in all the folders above at once, so the name in use there is the one to make.
+  if (!bytes) return !scope.global && isUsedAbove(scope.root, scope.key(file)) ? "users" : "absent";
   const text = decodeText(bytes);
   return text.trim() === "" ? "empty" : holdsOnlyMarks(text) ? "ours" : "users";
+}
+
+/** Whether a folder above `folder`, in the same git repository, has this file. */
+function isUsedAbove(folder: string, name: string, seen = false): boolean {
+  const parent = dirname(folder);
+  if (exists(join(folder, ".git"))) return seen;
+  return parent !== folder && isUsedAbove(parent, name, seen || exists(join(parent, name)));
 }

@@ -1,13 +1,16 @@
 /** The MCP servers that a manifest and its packages come to, each name once. */
 import { KitbagError } from "../core/errors.ts";
 import { labelOf, type PackageId } from "../core/kinds.ts";
-import { describeServer, type Server, serverDigest, usesFolder } from "../core/mcp-server.ts";
+import type { LockFile } from "../core/lock.ts";
+import { canonicalJson, describeServer, type Server, usesFolder } from "../core/mcp-server.ts";
 import { compareText, indented } from "../core/text.ts";
+import { sha256 } from "../core/tree.ts";
 import type { Graph } from "../resolve/graph.ts";
 
 export interface WantedServer {
   readonly name: string;
   readonly server: Server;
+  /** Of all that the user agrees to with it: its name, its description, and whose files it runs. */
   readonly digest: string;
   /** The manifest describes it, in place of any package's server of that name. */
   readonly own: boolean;
@@ -18,29 +21,37 @@ export interface WantedServer {
   readonly clash?: KitbagError;
 }
 
-export function wantedServers(graph: Graph): WantedServer[] {
-  const { manifest, lock } = graph;
+/** With `locked`, the servers are those of the lock alone, whatever the manifest has come to say since. */
+export function wantedServers(graph: Graph, locked?: LockFile["servers"]): WantedServer[] {
+  const { manifest, lock, disabled } = graph;
   const servers = new Map<string, WantedServer>();
-  for (const [name, { server, clients = manifest.clients ?? [] }] of manifest.servers)
+  for (const [name, server] of locked ??
+    [...manifest.servers].map(([name, own]) => [name, own.server] as const)) {
+    const id: PackageId = `mcp:${name}`;
+    const clients = disabled.has(id) ? [] : (manifest.servers.get(name)?.clients ?? manifest.clients ?? []);
     servers.set(name, {
       name,
       server,
       clients,
-      digest: serverDigest(server),
+      digest: sha256(canonicalJson([name, server])),
       own: true,
-      owners: [`mcp:${name}`],
+      owners: [id],
     });
+  }
 
-  const bringers = [...lock].filter(([id, locked]) => locked.servers && graph.has(id));
-  for (const [id, locked] of bringers.sort(([a], [b]) => compareText(a, b))) {
-    for (const [name, server] of Object.entries(locked.servers ?? {})) {
-      const digest = serverDigest(server);
+  const bringers = [...lock].filter(([id, one]) => one.servers && (locked || graph.has(id)));
+  for (const [id, { servers: brought = {}, source }] of bringers.sort(([a], [b]) => compareText(a, b))) {
+    for (const [name, server] of Object.entries(brought)) {
+      const digest = sha256(
+        canonicalJson([name, server, ...(usesFolder(server, "PACKAGE_ROOT") ? [id, source] : [])]),
+      );
       const first = servers.get(name);
-      const clients = [...new Set([...(first?.clients ?? []), ...graph.clientsOf(id)])].sort();
+      const clients = [
+        ...new Set([...(first?.clients ?? []), ...(disabled.has(id) ? [] : graph.clientsOf(id))]),
+      ].sort();
       if (!first) servers.set(name, { name, server, digest, clients, own: false, owners: [id] });
       else {
-        const agrees = first.own || (first.digest === digest && !usesFolder(server, "PACKAGE_ROOT"));
-        const clash = agrees ? first.clash : clashOf(first, id, server);
+        const clash = first.own || first.digest === digest ? first.clash : clashOf(first, id, server);
         servers.set(name, { ...first, clients, clash, owners: [...first.owners, id] });
       }
     }

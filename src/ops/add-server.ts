@@ -1,9 +1,10 @@
 /** `kitbag mcp add`: describes an MCP server in the manifest, and writes it for each client. */
 import { KitbagError } from "../core/errors.ts";
 import { describeOrigin } from "../core/lock.ts";
-import { partsOf, type Server, serverDigest, usesFolder } from "../core/mcp-server.ts";
+import { isSameServer, partsOf, type Server, usesFolder } from "../core/mcp-server.ts";
 import { diskKey, isFolderName } from "../core/paths.ts";
 import type { Context } from "../host/context.ts";
+import { exists } from "../host/files.ts";
 import { readManifest } from "../install/project.ts";
 import type { Scope } from "../install/scope.ts";
 import { type Done, Revision, type RevisionOptions } from "./revision.ts";
@@ -51,8 +52,7 @@ export async function addServer(ctx: Context, scope: Scope, options: AddServerOp
       }
       const old = servers.get(name);
       const clients = typed ? (String(typed) === String(defaults) ? undefined : typed) : old?.clients;
-      const isSame =
-        old && serverDigest(old.server) === serverDigest(server) && String(old.clients) === String(clients);
+      const isSame = old && isSameServer(old.server, server) && String(old.clients) === String(clients);
       const manifest = {
         entries,
         clients: defaults,
@@ -66,7 +66,13 @@ export async function addServer(ctx: Context, scope: Scope, options: AddServerOp
       return revised;
     }),
   );
-  for (const [key, value] of Object.entries({ ...server.env, ...server.headers })) {
+  const { command = "", url = "" } = server;
+  if (/\s|^[\w.-]+:\d+(\/|$)/.test(command) && !exists(command))
+    ctx.report.warn(
+      `"${command}" is taken as one program's name; give each word apart, and start an address with http://`,
+    );
+  const query = Object.fromEntries(new URLSearchParams(url.split("?")[1]));
+  for (const [key, value] of Object.entries({ ...server.env, ...server.headers, ...query })) {
     if (!SECRET.test(key) || partsOf(value).some((part) => "variable" in part)) continue;
     const flags = server.url ? "`--bearer-token-env` or `--env-header`" : "`--env-var`";
     ctx.report.warn(

@@ -1,7 +1,11 @@
 /** `kitbag cache`: measures, checks and empties the cache. Installed packages are copies, and never depend on it. */
 import { join } from "node:path";
+import { isError, KitbagError } from "../core/errors.ts";
+import { parseLock } from "../core/lock.ts";
 import type { Context } from "../host/context.ts";
-import { listFolder, lstat, removeAll } from "../host/files.ts";
+import { listFolder, lstat, readIfPresent, removeAll, removeIfEmpty } from "../host/files.ts";
+import { parseReceipt } from "../install/receipt.ts";
+import { findScope, Scope } from "../install/scope.ts";
 import { CACHE_PARTS, type CachePart, cacheFolder, cacheRoot } from "../sources/cache-layout.ts";
 import { readStoredDownload } from "../sources/download.ts";
 import { isSound } from "../sources/git-store.ts";
@@ -31,11 +35,54 @@ export function cacheUsage(ctx: Context): CacheUsage {
   return { path: cacheRoot(ctx), bytes, parts: Object.fromEntries(parts) as CacheUsage["parts"] };
 }
 
-/** Gives what was there. */
-export function cleanCache(ctx: Context): CacheUsage {
-  const usage = cacheUsage(ctx);
-  for (const part of CACHE_PARTS) removeAll(cacheFolder(ctx, part));
-  return usage;
+/** Spares the trees that installed packages were made from, since an edited one is merged against its own. */
+export function cleanCache(
+  ctx: Context,
+  here: Scope,
+  all: boolean,
+): { freedBytes: number; keptTrees: number } {
+  const { bytes } = cacheUsage(ctx);
+  const trees = new TreeCache(ctx);
+  const personal = findScope(ctx, true);
+  const notes = childrenOf(cacheFolder(ctx, "projects"));
+  const needed = new Set(all ? [] : [...basesOf(here), ...basesOf(personal)]);
+  for (const note of notes) {
+    const root = readIfPresent(note)?.toString() ?? "";
+    const bases = all ? [] : basesOf(new Scope(ctx, root, root === personal.root));
+    for (const digest of bases) needed.add(digest);
+    if (bases.length === 0) removeAll(note);
+  }
+  const kept = new Set([...needed].flatMap((digest) => (trees.has(digest) ? trees.pathOf(digest) : [])));
+  for (const part of CACHE_PARTS) {
+    for (const path of childrenOf(cacheFolder(ctx, part))) if (!kept.has(path)) removeAll(path);
+    removeIfEmpty(cacheFolder(ctx, part));
+  }
+  removeIfEmpty(cacheFolder(ctx, "projects"));
+  return { freedBytes: bytes - cacheUsage(ctx).bytes, keptTrees: kept.size };
+}
+
+/** What a scope's copies were made from, and what its patches were made against. */
+function basesOf(scope: Scope): string[] {
+  try {
+    const [receipt, lock] = [scope.receiptFile, scope.lockFile].map((file) =>
+      readIfPresent(file)?.toString(),
+    );
+    if (receipt === undefined) return [];
+    const patched = lock?.includes("patched-digest")
+      ? [...parseLock(lock, scope.lockFile).packages.values()]
+      : [];
+    return [
+      ...[...parseReceipt(receipt, scope).targets.values()].flatMap(({ from }) => from ?? []),
+      ...patched.flatMap(({ patch, digest }) => (patch && digest) || []),
+    ];
+  } catch (error) {
+    if (!isError(error)) throw error;
+    throw new KitbagError(
+      error.code,
+      `cannot tell which trees ${scope.root} needs: ${error.message}`,
+      "mend it, or pass `--all` to keep none",
+    );
+  }
 }
 
 /** Checks every entry against its hash, and drops the damaged ones. */

@@ -14,7 +14,7 @@ import type { Context } from "../host/context.ts";
 import { attempt, lstat } from "../host/files.ts";
 import { isOnPath, runShell } from "../host/programs.ts";
 import { inspect } from "../install/inspect.ts";
-import { editsOf, type Found } from "../install/plan.ts";
+import { editsOf, type Found, withoutMade } from "../install/plan.ts";
 import { withProject } from "../install/project.ts";
 import { formatReceipt } from "../install/receipt.ts";
 import { binOf } from "../install/render.ts";
@@ -169,7 +169,13 @@ function recordSetup(
     if (!written) return;
     const after = inspect(target.real);
     const edits = before.type === "folder" ? editsOf(after, { digest: "", files: before.files }, true) : [];
+    // A file that the user had edited before stays theirs, whatever the command did to it.
+    const usersOwn = editsOf(
+      withoutMade(before, written.setup?.made ?? [], written.content),
+      written.content,
+    );
     const changed = new Set(edits.map(({ path }) => path));
+    for (const { path } of usersOwn) changed.delete(path);
     const made = [
       ...(written.setup?.made ?? []).filter(({ path }) => !changed.has(path)),
       ...(after.type === "folder" ? after.files.filter(({ path }) => changed.has(path)) : []),

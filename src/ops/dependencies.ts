@@ -40,10 +40,11 @@ export class Dependencies {
   private readonly waiting: [Option, PackageId][] = [];
   private readonly neighbours: Neighbours;
 
-  /** With `refresh`, the packages were asked for anew, and their dependencies move with them. */
+  /** With `refresh`, the packages were asked for anew, and their dependencies move with them. `newer` are versions to prefer to the locked ones. */
   constructor(
     private readonly revision: Revision,
     private readonly refresh: boolean,
+    private readonly newer: ReadonlyMap<PackageId, Taken> = new Map(),
   ) {
     this.neighbours = new Neighbours(revision);
   }
@@ -93,7 +94,10 @@ export class Dependencies {
   private offer(taken: Taken, root: PackageId, first = false): void {
     const { locked } = taken;
     const options = remember(this.options, idOf(locked), () => []);
-    if (options.some((one) => one.taken.locked.digest === locked.digest)) return;
+    const twin = options.findIndex((one) => one.taken.locked.digest === locked.digest);
+    // The same bytes from where they are now take the place of a record of where they were.
+    if (twin >= 0 && !(first && taken.source && options[twin]?.taken.source !== taken.source)) return;
+    if (twin >= 0) options.splice(twin, 1);
     const option = this.optionOf(taken);
     options[first ? "unshift" : "push"](option);
     this.waiting.push([option, root]);
@@ -164,6 +168,7 @@ export class Dependencies {
       revision.space.lock.has(idOf(taken.locked)) &&
       taken.source !== undefined &&
       (this.refresh || !option.locked);
+    let isGone = false;
     if (old) {
       // `install` follows a local folder, whether the manifest names it or a package needs it.
       const kept = this.refresh
@@ -171,13 +176,16 @@ export class Dependencies {
         : await remember(this.kept, id, () => lockEntry(revision, old, old));
       this.offer(kept, root);
       means.set(id, kept.locked);
+      isGone = !this.refresh && old.type === "folder" && !kept.source;
+      const newer = this.newer.get(id);
+      if (newer) this.offer(newer, root, true);
     }
-    if (option.locked && !isRenewed && (old || need.optional)) return;
+    if (option.locked && !isRenewed && !isGone && (old || need.optional)) return;
     const { found, places } = await this.neighbours.find(taken, need);
     for (const place of [revision.space.scope.key(revision.space.scope.manifestFile), ...places])
       remember(this.lookedIn, id, () => new Set()).add(place);
     if (!found) return;
-    this.offer(found, root, isRenewed);
+    this.offer(found, root, isRenewed || isGone);
     means.set(id, found.locked);
   }
 

@@ -11,7 +11,7 @@ import { isOnPath } from "../host/programs.ts";
 import { binOf } from "../install/render.ts";
 import { wantedServers } from "../install/wanted-servers.ts";
 import type { Check, Installed, Result } from "./doctor.ts";
-import { insertSteps, stateOfStep } from "./servers.ts";
+import { entryProblems, insertsOf } from "./servers.ts";
 
 type Need = readonly [name: string, by: string];
 
@@ -90,31 +90,16 @@ export const EQUIPMENT_CHECKS: Record<string, Check<Installed>> = {
   entries(space) {
     const { scope, install } = space;
     try {
-      const steps = insertSteps(space).filter(({ op }) => op !== "leave");
-      const results = steps.flatMap((step): Result[] => {
-        const { id, file, op, wanted } = step;
-        if (op === "drop")
-          return [
-            {
-              status: "warning",
-              message: `${id} is no longer wanted in ${file.key}`,
-              hint: `run \`${install}\``,
-            },
-          ];
-        const state = stateOfStep(step);
-        if (state === "edited")
-          return [
-            {
-              status: "warning",
-              message: `${id} is edited in ${file.key}`,
-              hint: `\`${install} --force\` restores it, with a backup`,
-            },
-          ];
-        const hint = `run \`${install}\`${wanted?.server?.own === false && wanted.server.server.command ? ", and agree to its command" : ""}`;
-        return state === "missing"
-          ? [{ status: "error", message: `${id} is missing from ${file.key}`, hint }]
-          : [];
-      });
+      const inserts = insertsOf(space);
+      const steps = inserts.steps.filter(({ op }) => op !== "leave");
+      const results = entryProblems(space).map(
+        ({ severity, message }): Result => ({
+          status: severity,
+          message,
+          hint: `run \`${install}\`; \`--force\` restores an edited entry, with a backup`,
+        }),
+      );
+      for (const message of inserts.limits) results.push({ status: "warning", message });
       const trusts = steps.flatMap(({ wanted }) =>
         (wanted?.server ? wanted.clients : []).flatMap((client) => {
           const { trust, trustAlways } = filesOf(client).mcp ?? {};

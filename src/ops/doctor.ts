@@ -3,15 +3,13 @@ import { accessSync, constants } from "node:fs";
 import { dirname, join } from "node:path";
 import { checkEntry, warningsFor } from "../check/check-entry.ts";
 import { filesOf } from "../core/client-files.ts";
-import { foldersOf, isDetected } from "../core/client-folders.ts";
+import { isDetected } from "../core/client-folders.ts";
 import { CLIENT_IDS, clientRow } from "../core/clients.ts";
 import { isError } from "../core/errors.ts";
 import { KINDS, labelOf } from "../core/kinds.ts";
-import { describeOrigin } from "../core/lock.ts";
-import { parseSource } from "../core/source-spec.ts";
 import { count, listSome } from "../core/text.ts";
 import type { Context } from "../host/context.ts";
-import { attempt, exists, missingFolders, readIfPresent, realPath } from "../host/files.ts";
+import { attempt, missingFolders, readIfPresent, realPath } from "../host/files.ts";
 import { runGit } from "../host/git.ts";
 import { describeEdits } from "../install/plan.ts";
 import type { Scope } from "../install/scope.ts";
@@ -19,6 +17,7 @@ import { cacheRoot } from "../sources/cache-layout.ts";
 import { EQUIPMENT_CHECKS } from "./doctor-equipment.ts";
 import { type Listed, listPackages } from "./list.ts";
 import { disagreements } from "./lock-entry.ts";
+import { shadowed, sourceProblems } from "./verify.ts";
 import { type Workspace, withSources, withWorkspace } from "./workspace.ts";
 
 export interface Diagnosis {
@@ -88,7 +87,7 @@ const PROJECT_CHECKS: Record<string, Check<Installed>> = {
       .filter(({ state, kind }) => state === "edited" && !KINDS[kind].userData)
       .map(({ edits, ...named }): Result => {
         const files = edits.flatMap((edit) => describeEdits(scope.key(edit.path), [{ ...edit, path: "" }]));
-        const hint = `\`${install} --force\` restores the locked copy, with a backup`;
+        const hint = `\`kitbag patch\` saves that for the team; \`${install} --force\` restores the locked copy, with a backup`;
         return {
           status: "warning",
           message: `${labelOf(named)} is edited${files.length > 0 ? `: ${listSome(files, 3)}` : ""}`,
@@ -100,25 +99,14 @@ const PROJECT_CHECKS: Record<string, Check<Installed>> = {
     return results.length > 0 ? results : ok(`${count(packages.length, "package")} installed as locked`);
   },
 
-  sources: ({ ctx, scope, lock, install }) =>
-    withSources(ctx, scope, async (sources) => {
-      const results: Result[] = [];
-      for (const locked of [...lock.values()].filter(({ type, link }) => type === "folder" && !link)) {
-        try {
-          const { canonical } = await (await sources.open(parseSource(locked.source))).fetch({
-            ...locked,
-            name: locked.package ?? locked.name,
-          });
-          const message = `${labelOf(locked)} has changed in ${describeOrigin(locked)} since it was locked`;
-          if (canonical.digest !== locked.digest)
-            results.push({ status: "error", message, hint: `run \`${install}\`` });
-        } catch (error) {
-          if (!isError(error)) throw error;
-          results.push({ status: "warning", message: `${labelOf(locked)}: ${error.message}` });
-        }
-      }
-      return results;
-    }),
+  sources: (space) =>
+    withSources(space.ctx, space.scope, async (sources) =>
+      (await sourceProblems(space, sources)).map(({ severity, message }) => ({
+        status: severity,
+        message,
+        hint: severity === "error" ? `run \`${space.install}\`` : undefined,
+      })),
+    ),
 
   leftovers({ survey, manifest, lock, install }) {
     const names = [...survey.receiptIds()].flatMap((id) =>
@@ -150,21 +138,12 @@ const PROJECT_CHECKS: Record<string, Check<Installed>> = {
     return results;
   },
 
-  shadowing({ packages, scope }) {
-    const personal = { ...scope.places, global: true };
-    return (scope.global ? [] : packages.filter(isSkill)).flatMap(({ name, clients, paths }) =>
-      [...new Set(clients.flatMap((id) => foldersOf(id, personal)))]
-        .map((folder) => join(folder, name))
-        .filter((path) => exists(path) && !paths.includes(path))
-        .map(
-          (path): Result => ({
-            status: "warning",
-            message: `${path} has the same name as this project's ${name}`,
-            hint: "Claude Code loads the personal one, and Codex lists both; remove or rename one",
-          }),
-        ),
-    );
-  },
+  shadowing: (space) =>
+    shadowed(space).map(({ message }) => ({
+      status: "warning",
+      message,
+      hint: "Claude Code loads the personal one, and Codex lists both; remove or rename one",
+    })),
 
   trust({ packages, scope }) {
     const notes = (scope.global ? [] : packages).flatMap(({ kind, clients }) =>

@@ -80,11 +80,14 @@ export class Entries {
     const guess = !old && usesCategories ? categoryOf(offer.path, declaredCategory) : undefined;
     const entry: Entry = {
       ...base,
+      pin: old?.pin === catalogue.source.origin.commit ? old?.pin : undefined,
       package: name === offer.name ? undefined : offer.name,
       link: link || undefined,
       category: isSkill ? (this.flags.category ?? old?.category ?? guess) : undefined,
       clients,
     };
+    if (old?.pin && !entry.pin)
+      this.space.ctx.report.warn(`${labelOf(entry)} is added anew, and is no longer pinned`);
     this.all.set(id, entry);
     this.byDiskKey.set(diskKey(id), entry);
     this.added.add(id);

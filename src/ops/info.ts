@@ -108,7 +108,7 @@ async function treeOf(
   const [folder] = paths;
   try {
     const isCopy = state === "ok" && folder !== undefined && isLinkable(locked.kind);
-    if (!isCopy) return await new LockedTrees(space, sources).get(locked);
+    if (!isCopy) return await new LockedTrees(space, sources).installed(locked);
     const copy = openFolder(space.ctx, {
       folder,
       source: folder,
@@ -154,6 +154,8 @@ async function sourceInfo(
     link: false,
     state: null,
     direct: false,
+    pinned: false,
+    patch: null,
     dependencies: summary.traits.needs.map(idOf),
     clients: [],
     paths: [],

@@ -1,13 +1,18 @@
 /** `kitbag install`: makes the disk match the manifest, with the locked bytes wherever the lock answers it. */
 import { KitbagError } from "../core/errors.ts";
-import { labelOf, reachesClients } from "../core/kinds.ts";
-import { describeOrigin } from "../core/lock.ts";
+import { idOf, labelOf, reachesClients } from "../core/kinds.ts";
+import { describeOrigin, satisfies } from "../core/lock.ts";
 import { specOf } from "../core/manifest.ts";
 import { indented } from "../core/text.ts";
+import { CONFLICT_MARKER } from "../core/toml.ts";
 import { type Context, withTask } from "../host/context.ts";
+import { readIfPresent } from "../host/files.ts";
+import type { LockMender } from "../install/project.ts";
 import type { Scope } from "../install/scope.ts";
 import type { Sources } from "../sources/sources.ts";
+import { requireManifest } from "./installed.ts";
 import { disagreements, lockEntry, lockedFor } from "./lock-entry.ts";
+import { readPatch } from "./locked-trees.ts";
 import { type Revised, Revision, type RevisionOptions } from "./revision.ts";
 import { type Chooser, firstClients, typedClients } from "./select.ts";
 import { anyWith, type Workspace, withSources, withWorkspace } from "./workspace.ts";
@@ -18,21 +23,41 @@ export interface InstallOptions extends RevisionOptions {
   readonly choose?: Chooser;
 }
 
-export function install(ctx: Context, scope: Scope, options: InstallOptions): Promise<Revised> {
-  return withSources(ctx, scope, (sources) =>
-    withWorkspace(ctx, scope, options.dryRun ? "preview" : "write", (space) =>
-      installAll(space, sources, options),
-    ),
+export async function install(ctx: Context, scope: Scope, options: InstallOptions): Promise<Revised> {
+  const run = (mend?: LockMender): Promise<Revised> =>
+    withSources(ctx, scope, (sources) =>
+      withWorkspace(
+        ctx,
+        scope,
+        options.dryRun ? "preview" : "write",
+        (space) => installAll(space, sources, options),
+        mend,
+      ),
+    );
+  if (options.frozen || !CONFLICT_MARKER.test(readIfPresent(scope.lockFile)?.toString() ?? "")) return run();
+  const { mergeLocks } = await import("../merge/merge-locks.ts");
+  const revised = await run((text, manifest) =>
+    mergeLocks(text, scope.key(scope.lockFile), {
+      prefer: options.resolve === "by-hand" ? undefined : options.resolve,
+      isWanted(locked) {
+        const entry = manifest.entries.get(idOf(locked));
+        const isAsked =
+          !entry || satisfies(locked, entry, (location) => scope.record(scope.locate(location)));
+        return isAsked && locked.patch === readPatch(scope, locked)?.hash;
+      },
+    }),
   );
+  ctx.report.note(
+    `${options.dryRun ? "would rebuild" : "rebuilt"} kitbag.lock from both sides of its merge conflict`,
+  );
+  return revised;
 }
 
 async function installAll(space: Workspace, sources: Sources, options: InstallOptions): Promise<Revised> {
   const { ctx, scope, lock, graph } = space;
-  if (!space.bytes.manifest) {
-    const hint = scope.global ? "`kitbag add -g <source>` starts one" : undefined;
-    throw new KitbagError("NO_PROJECT", `there is no kitbag.toml in ${scope.root}`, hint);
-  }
-  if (options.frozen) refuseOutdated(disagreements(space));
+  requireManifest(space);
+  // A damaged patch is named by its hunk, which says more than that it has changed.
+  if (options.frozen) refuseOutdated(disagreements(space, false));
   const manifest = { ...space.manifest, clients: await defaultClients(space, options) };
   const entries = [...manifest.entries.values()].map((entry) => ({ entry, locked: lockedFor(space, entry) }));
   const everyClient = [manifest, ...manifest.entries.values()].flatMap(({ clients }) => clients ?? []);
@@ -59,7 +84,8 @@ async function installAll(space: Workspace, sources: Sources, options: InstallOp
   const changed = options.frozen ? [...revision.lock].filter(([id, locked]) => lock.get(id) !== locked) : [];
   refuseOutdated(
     changed.map(
-      ([id, locked]) => `${labelOf(id)} has changed in ${describeOrigin(locked)} since it was locked`,
+      ([id, locked]) =>
+        `${labelOf(id)} has changed in ${locked.digest === lock.get(id)?.digest && locked.patch ? scope.key(scope.patchFile(locked)) : describeOrigin(locked)} since it was locked`,
     ),
   );
   const revised = await withTask(ctx, "Installing", () => revision.finish(manifest, "all", options.frozen));

@@ -1,6 +1,7 @@
 /** Finds the installed package that a typed name means. */
 import { isError, KitbagError } from "../core/errors.ts";
 import { KINDS, labelOf, namedBy, type PackageId, splitId } from "../core/kinds.ts";
+import type { Locked } from "../core/lock.ts";
 import { diskKey, folderName } from "../core/paths.ts";
 import { compareText, didYouMean, listSome } from "../core/text.ts";
 import type { Context } from "../host/context.ts";
@@ -48,6 +49,12 @@ export function findInstalled(space: Workspace, ids: readonly PackageId[], typed
       hint,
     );
   }
+  if (typed.startsWith("plugin:"))
+    throw new KitbagError(
+      "NOT_INSTALLED",
+      "a plugin is installed as its separate packages",
+      "name them; `kitbag list` shows each with its source",
+    );
   const where = space.scope.global ? "globally" : "in this project";
   const suggestion = didYouMean(
     name,
@@ -74,4 +81,33 @@ export function scopeHolding(ctx: Context, scope: Scope, names: readonly string[
     if (isError(error)) return scope;
     throw error;
   }
+}
+
+export function requireManifest({ bytes, scope }: Workspace): void {
+  if (bytes.manifest) return;
+  const hint = scope.global ? "`kitbag add -g <source>` starts one" : undefined;
+  throw new KitbagError("NO_PROJECT", `there is no kitbag.toml in ${scope.root}`, hint);
+}
+
+/** The lock's entries for these names; for none, or "*", all that the manifest leads to. */
+export function lockedNamed(space: Workspace, names: readonly string[]): Locked[] {
+  const { lock, graph } = space;
+  const known = installedIds(space);
+  if (names.length === 0 || names.includes("*"))
+    return known.flatMap((id) => (graph.has(id) && lock.get(id)) || []);
+  return [...new Set(names.map((name) => findInstalled(space, known, name)))].map((id) => {
+    const locked = lock.get(id);
+    if (locked) return locked;
+    if (space.manifest.entries.has(id))
+      throw new KitbagError(
+        "LOCK_OUTDATED",
+        `${labelOf(id)} is not locked yet`,
+        "run `kitbag install` first",
+      );
+    throw new KitbagError(
+      "NOT_INSTALLED",
+      `${id} is described in kitbag.toml, and has no source`,
+      "change it with `kitbag mcp add`",
+    );
+  });
 }

@@ -14,7 +14,7 @@ import { typedClients } from "./select.ts";
 import type { ListedServer } from "./servers.ts";
 import { hasInserts, type Workspace, withWorkspace } from "./workspace.ts";
 
-export type State = "ok" | "edited" | "missing";
+export type State = "ok" | "edited" | "missing" | "disabled";
 
 /** As `--json` prints it, apart from the paths, which are absolute here. */
 export interface Listed {
@@ -31,6 +31,9 @@ export interface Listed {
   readonly state: State;
   /** Whether the manifest names it. The others are dependencies. */
   readonly direct: boolean;
+  readonly pinned: boolean;
+  /** Its patch file, relative to the manifest. */
+  readonly patch: string | null;
   readonly dependencies: readonly PackageId[];
   readonly clients: readonly string[];
   readonly paths: readonly string[];
@@ -55,7 +58,7 @@ export function list(
 export const listPackages = (space: Workspace): Listed[] =>
   installedIds(space).flatMap((id) => (KINDS[namedBy(id).kind].pluginPart ? [] : listOne(space, id)));
 
-export function listOne({ manifest, lock, survey, graph }: Workspace, id: PackageId): Listed {
+export function listOne({ manifest, lock, survey, graph, scope }: Workspace, id: PackageId): Listed {
   const { kind, name } = namedBy(id);
   const entry = manifest.entries.get(id);
   const locked = lock.get(id);
@@ -74,8 +77,16 @@ export function listOne({ manifest, lock, survey, graph }: Workspace, id: Packag
     commit: locked?.commit ?? null,
     digest: locked?.digest ?? liveDigest,
     link: (locked ?? entry)?.link ?? false,
-    state: isIn("edited") ? "edited" : isIn("missing") || !locked ? "missing" : "ok",
+    state: graph.disabled.has(id)
+      ? "disabled"
+      : isIn("edited")
+        ? "edited"
+        : isIn("missing") || !locked
+          ? "missing"
+          : "ok",
     direct: entry !== undefined,
+    pinned: entry?.pin !== undefined,
+    patch: locked?.patch ? scope.key(scope.patchFile(locked)) : null,
     dependencies: [
       ...new Set(
         locked?.needs?.flatMap((need) => (!need.optional || graph.has(idOf(need)) ? idOf(need) : [])),

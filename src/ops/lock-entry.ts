@@ -3,10 +3,13 @@ import { isError, KitbagError } from "../core/errors.ts";
 import { idOf, labelOf, type PackageId } from "../core/kinds.ts";
 import { describeOrigin, type Locked, satisfies } from "../core/lock.ts";
 import { type Entry, specOf } from "../core/manifest.ts";
-import { serverDigest } from "../core/mcp-server.ts";
+import { isSameServer } from "../core/mcp-server.ts";
 import { namedNeeds } from "../core/needs.ts";
+import { isCommitId } from "../core/source-spec.ts";
+import { exists } from "../host/files.ts";
 import { readingOf } from "../sources/source.ts";
 import { lockPackage } from "./lock-package.ts";
+import { readPatch } from "./locked-trees.ts";
 import { catalogueOf, pickOffer } from "./offers.ts";
 import type { Revision, Taken } from "./revision.ts";
 import type { Workspace } from "./workspace.ts";
@@ -20,7 +23,7 @@ export function lockedFor({ lock, scope }: Workspace, entry: Entry): Locked | un
 }
 
 /** Each way in which the manifest and the lock disagree. */
-export function disagreements(space: Workspace): string[] {
+export function disagreements(space: Workspace, withPatches = true): string[] {
   const { manifest, lock, lockedServers, graph } = space;
   const problems: string[] = [];
   const compare = (id: PackageId, isLocked: boolean, agrees: boolean, from = ""): void => {
@@ -37,8 +40,15 @@ export function disagreements(space: Workspace): string[] {
     );
   }
   for (const [name, { server }] of manifest.servers)
-    compare(`mcp:${name}`, lockedServers.has(name), lockedServers.get(name) === serverDigest(server));
-  for (const [id, { needs }] of lock) {
+    compare(`mcp:${name}`, lockedServers.has(name), isSameServer(lockedServers.get(name), server));
+  const hasPatches = exists(space.scope.patches);
+  for (const [id, locked] of lock) {
+    const { needs, patch } = locked;
+    const found = (hasPatches || patch) && !locked.link ? readPatch(space.scope, locked)?.hash : undefined;
+    if (withPatches && found !== patch && graph.has(id))
+      problems.push(
+        `${space.scope.key(space.scope.patchFile(locked))} ${!found ? "is missing" : patch ? "has changed since it was locked" : "is not in the lock"}`,
+      );
     if (!graph.has(id)) problems.push(`${labelOf(id)} is in the lock but not in the manifest`);
     for (const need of graph.has(id) ? namedNeeds(needs) : [])
       if (!need.optional && !graph.has(idOf(need)))
@@ -60,13 +70,30 @@ export async function lockEntry(
   const spec = specOf(entry);
   const label = labelOf(entry);
   try {
-    const source = await sources.open(spec);
+    const commit = entry.pin !== undefined && isCommitId(entry.pin) ? entry.pin : undefined;
+    const pinned =
+      commit &&
+      ({
+        ...entry,
+        type: "git",
+        source: spec.location,
+        ref: spec.readings[0].ref,
+        path: "",
+        commit,
+      } as const);
+    const source = await (pinned ? sources.openLocked(spec, pinned, () => []) : sources.open(spec));
     const reading = readingOf(spec, source);
     const exact = locked?.path ?? (entry.path === undefined ? undefined : reading.path);
     const name = entry.package ?? entry.name;
     const path =
       exact ?? pickOffer(space.ctx, await catalogueOf(spec, source), reading.pick ?? name, entry.kind).path;
     const fetched = await source.fetch({ kind: entry.kind, name, path });
+    if (![undefined, commit, fetched.canonical.digest].includes(entry.pin))
+      throw new KitbagError(
+        "DIGEST_MISMATCH",
+        `${spec.location} no longer holds the pinned bytes`,
+        `\`kitbag unpin ${label}\`, or delete its \`pin\``,
+      );
     const taken = lockPackage(space, source, fetched, {
       entry,
       path,

@@ -1,5 +1,5 @@
 /** Says what the lock should hold for a fetched package, and what the user should know about it. */
-import { warningsFor } from "../check/check-entry.ts";
+import { type Summary, warningsFor } from "../check/check-entry.ts";
 import { filesOf } from "../core/client-files.ts";
 import { clientRow, STRAWPOT } from "../core/clients.ts";
 import { KitbagError } from "../core/errors.ts";
@@ -9,7 +9,8 @@ import type { Entry } from "../core/manifest.ts";
 import { anchored, type Servers } from "../core/mcp-server.ts";
 import { LIMITING_KEYS, UNSAFE_KEYS } from "../core/subagent.ts";
 import { listSome, oneLine } from "../core/text.ts";
-import { NO_TRAITS, THIS_SYSTEM } from "../core/traits.ts";
+import { THIS_SYSTEM } from "../core/traits.ts";
+import type { Tree } from "../core/tree.ts";
 import { renamed } from "../install/render.ts";
 import type { Fetched, Source } from "../sources/source.ts";
 import type { Taken } from "./revision.ts";
@@ -21,6 +22,8 @@ export interface LockRequest {
   readonly dryRun?: boolean;
   /** Keeps quiet about a package that is locked as it is, whose faults were named when it was added. */
   readonly quietIfLocked?: boolean;
+  /** The locked commit is no longer in the source's history, so it goes even where the bytes are the same. */
+  readonly renew?: boolean;
 }
 
 /** An instruction file is read at every turn, so a pointer quotes no more than this. */
@@ -33,30 +36,36 @@ export function lockPackage(space: Workspace, source: Source, fetched: Fetched, 
     throw new KitbagError("USAGE", "only a local folder can be linked", "unpack it, and link that");
   const { canonical, summary } = fetched;
   const { traits } = summary;
-  const fresh: Locked = {
+  const origin = {
     kind,
     name,
+    ref: undefined,
     ...source.origin,
     path,
     package: entry.package,
     link,
-    version: link ? undefined : summary.version,
     digest: link ? undefined : canonical.digest,
-    renamedDigest: entry.package === undefined ? undefined : renamed(canonical, entry).digest,
-    description: KINDS[kind].pointedAt
-      ? [...oneLine(summary.description)].slice(0, POINTER_CHARACTERS).join("")
-      : undefined,
-    ...(traits !== NO_TRAITS && lockedTraits(fetched, entry)),
   };
-  // A new commit that left this package alone is no reason to touch the lock.
+  const named = renamed(canonical, entry);
+  const fresh: Locked = {
+    ...origin,
+    renamedDigest: entry.package === undefined ? undefined : named.digest,
+    ...lockedContents(summary, canonical, entry),
+  };
+  // A new commit that left this package alone is no reason to touch the lock. A patch decides its own package's contents.
   const old = space.lock.get(idOf(entry));
   const isSame =
     old !== undefined &&
     old.digest === fresh.digest &&
-    formatLocked(old) === formatLocked({ ...fresh, commit: old.commit });
+    formatLocked(old) ===
+      formatLocked({
+        ...(old.patch ? { ...old, ...origin } : fresh),
+        commit: request.renew ? fresh.commit : old.commit,
+      });
 
   const admit = (clients: readonly string[]): void => {
-    if (!link && !(request.dryRun && source.folder)) space.cache.put(canonical);
+    if (!link && !(request.dryRun && source.folder))
+      for (const tree of new Set([canonical, named])) space.cache.put(tree);
     if (isSame && request.quietIfLocked) return;
     for (const warning of warningsOf(fetched, entry, clients)) space.ctx.report.warn(warning);
     const unset = (fresh.env ?? []).filter((variable) => !space.ctx.env[variable]);
@@ -72,12 +81,14 @@ export function lockPackage(space: Workspace, source: Source, fetched: Fetched, 
       );
     }
   };
-  return { locked: isSame ? old : fresh, supply: fetched.tree, source, traits, admit };
+  return { locked: isSame ? old : fresh, supply: fetched.tree, canonical, source, traits, admit };
 }
 
-function lockedTraits(
-  { summary: { traits }, canonical }: Fetched,
-  { kind, name }: LockRequest["entry"],
+/** The part of a lock entry that follows from the entry file. */
+export function lockedContents(
+  { traits, version, description }: Summary,
+  canonical: Tree,
+  { kind, name, link }: LockRequest["entry"],
 ): Partial<Locked> {
   const some = <T extends object>(values: T): T | undefined =>
     Object.keys(values).length > 0 ? values : undefined;
@@ -90,6 +101,10 @@ function lockedTraits(
     ),
   );
   return {
+    version: link ? undefined : version,
+    description: KINDS[kind].pointedAt
+      ? [...oneLine(description)].slice(0, POINTER_CHARACTERS).join("")
+      : undefined,
     needs: some(traits.needs),
     tools: some(traits.tools.map((tool) => tool.name)),
     env: some(traits.env.flatMap((variable) => (variable.required ? variable.name : []))),

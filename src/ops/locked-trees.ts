@@ -1,13 +1,35 @@
 /** Gets the exact bytes that the lock names: from the cache, else from the source, and verified either way. */
 import { isError, KitbagError } from "../core/errors.ts";
-import { idOf, labelOf } from "../core/kinds.ts";
+import { idOf, labelOf, type Named } from "../core/kinds.ts";
 import { describeOrigin, type Locked } from "../core/lock.ts";
 import { specOf } from "../core/manifest.ts";
-import { parseSource } from "../core/source-spec.ts";
-import type { Tree } from "../core/tree.ts";
+import { parseSource, type SourceSpec } from "../core/source-spec.ts";
+import { decodeText } from "../core/text.ts";
+import { sha256, type Tree } from "../core/tree.ts";
+import { readIfPresent } from "../host/files.ts";
+import { renamed } from "../install/render.ts";
+import type { Scope } from "../install/scope.ts";
 import type { Source } from "../sources/source.ts";
 import type { Sources } from "../sources/sources.ts";
 import type { Workspace } from "./workspace.ts";
+
+/** A patch holds no CR of its own, so any that is there was put in by git or an editor. */
+export function patchOf(bytes: Buffer): { bytes: Buffer; text: string; hash: string } {
+  const text = decodeText(bytes).replaceAll("\r\n", "\n");
+  return { bytes, text, hash: `sha256:${sha256(text)}` };
+}
+
+export function readPatch(scope: Scope, named: Named): ReturnType<typeof patchOf> | undefined {
+  const bytes = readIfPresent(scope.patchFile(named));
+  return bytes && patchOf(bytes);
+}
+
+export const missingPatch = (scope: Scope, named: Named): KitbagError =>
+  new KitbagError(
+    "PATCH_INVALID",
+    `the lock names ${scope.key(scope.patchFile(named))}, which is missing`,
+    `get it from whoever made it, or drop it with \`kitbag patch --remove ${labelOf(named)}\``,
+  );
 
 export class LockedTrees {
   constructor(
@@ -47,14 +69,37 @@ export class LockedTrees {
     return canonical;
   }
 
-  /** Its source, at the locked commit. */
-  open(locked: Locked): Promise<Source> {
-    const { manifest, lock, cache, graph } = this.space;
-    // The manifest's spelling may carry credentials, which the lock never does.
+  /** The package as it is installed: renamed, and with its patch. `patch` stands in for the file. */
+  async installed(locked: Locked, patch?: string): Promise<Tree> {
+    const { scope, cache } = this.space;
+    if (!locked.patchedDigest) return renamed(await this.get(locked), locked);
+    const cached = cache.get(locked.patchedDigest);
+    if (cached) return cached;
+    const name = scope.key(scope.patchFile(locked));
+    const text = patch ?? readPatch(scope, locked)?.text;
+    if (text === undefined) throw missingPatch(scope, locked);
+    const { applyPatch, parsePatch } = await import("../merge/patch.ts");
+    const tree = applyPatch(renamed(await this.get(locked), locked), parsePatch(text, name));
+    if (tree.digest !== locked.patchedDigest)
+      throw new KitbagError("PATCH_INVALID", `${name} does not give the bytes that the lock names`);
+    cache.put(tree);
+    return tree;
+  }
+
+  /** The manifest's spelling may carry credentials, which the lock never does. */
+  specOf(locked: Locked): SourceSpec {
+    const { manifest, graph } = this.space;
     const entry = manifest.entries.get(graph.chainTo(idOf(locked))[0] ?? idOf(locked));
     const typed = entry && specOf(entry);
-    const credentials = typed?.location === locked.source ? typed.credentials : undefined;
-    const spec = { ...parseSource(locked.source), credentials };
+    return {
+      ...parseSource(locked.source),
+      credentials: typed?.location === locked.source ? typed.credentials : undefined,
+    };
+  }
+
+  /** Its source, at the locked commit. */
+  open(locked: Locked): Promise<Source> {
+    const { lock, cache, graph } = this.space;
     const otherCommits = (): string[] =>
       [...lock.values()].flatMap((other) =>
         other.source === locked.source &&
@@ -64,6 +109,6 @@ export class LockedTrees {
           ? other.commit
           : [],
       );
-    return this.sources.openLocked(spec, locked, otherCommits);
+    return this.sources.openLocked(this.specOf(locked), locked, otherCommits);
   }
 }

@@ -104,7 +104,7 @@ function refuseBreaking(
   throw new KitbagError(
     "STILL_NEEDED",
     `${listSome(needed)} ${needed.length > 1 ? "are" : "is"} still needed, so nothing was removed${indented(chains.map((chain) => chain.map(labelOf).join(" needs ")))}`,
-    `remove ${listSome(roots)} too, or instead: what nothing else needs goes with ${roots.length > 1 ? "them" : "it"}`,
+    `remove ${listSome(roots)} in the same command, or first`,
   );
 }
 

@@ -4,11 +4,20 @@
  */
 import { cannotHold, filesOf } from "../core/client-files.ts";
 import { STRAWPOT } from "../core/clients.ts";
-import { idOf, KINDS, type PackageId } from "../core/kinds.ts";
+import { idOf, KINDS, labelOf, namedBy, type PackageId } from "../core/kinds.ts";
 import type { Locked } from "../core/lock.ts";
 import type { Manifest } from "../core/manifest.ts";
 import type { Traits } from "../core/traits.ts";
-import { Change, type ChangeOptions, type Outcome, type Sealed, type TreeSupply } from "../install/change.ts";
+import type { Tree } from "../core/tree.ts";
+import { exists } from "../host/files.ts";
+import {
+  Change,
+  type ChangeOptions,
+  type Outcome,
+  type Overrides,
+  type Sealed,
+  type TreeSupply,
+} from "../install/change.ts";
 import type { InsertOutcome } from "../install/inserts.ts";
 import { type Audience, audienceOf, layoutOf } from "../install/targets.ts";
 import { Graph } from "../resolve/graph.ts";
@@ -16,17 +25,24 @@ import type { Source } from "../sources/source.ts";
 import type { Sources } from "../sources/sources.ts";
 import type { Chore } from "./chores.ts";
 import { type Consent, consentToServers } from "./consent.ts";
+import type { Edits } from "./edits.ts";
 import { LockedTrees } from "./locked-trees.ts";
+import type { MergeOptions } from "./merger.ts";
 import { anyWith, bringsInserts, hasInserts, type Workspace } from "./workspace.ts";
 
-export interface RevisionOptions extends ChangeOptions {
+export interface RevisionOptions extends ChangeOptions, MergeOptions {
   readonly consent: Consent;
+  /** Merge the user's edits into a new version, where they would otherwise stop the command. */
+  readonly merge?: boolean;
 }
 
 /** A package whose lock entry is settled. */
 export interface Taken {
   readonly locked: Locked;
   readonly supply: TreeSupply;
+  /** The source's Tree as the lock records it, where that is in hand. */
+  readonly canonical?: Tree;
+  readonly overrides?: Overrides;
   /** Where it was read just now, and so where its dependencies are looked for. */
   readonly source?: Source;
   readonly traits?: Traits;
@@ -49,7 +65,13 @@ export class Revision {
   /** What the command is about. Those that are placed already have let go of their bytes. */
   readonly taken = new Map<PackageId, Taken>();
   private readonly placed = new Map<PackageId, Audience>();
-  private readonly change: Change;
+  /** Hidden on this machine, as it is to be. */
+  readonly disabled: Map<PackageId, readonly string[]>;
+  readonly change: Change;
+  /** Entries that are in the clients' files already count as kitbag's. */
+  adopts = false;
+  private loadedEdits?: Edits;
+  private readonly hasPatches: boolean;
   private readonly inheritable: readonly string[];
 
   /** `clients` are all that this command's packages can be for. */
@@ -61,6 +83,8 @@ export class Revision {
   ) {
     this.trees = new LockedTrees(space, sources);
     this.lock = new Map(space.lock);
+    this.disabled = new Map(space.receipt.disabled);
+    this.hasPatches = exists(space.scope.patches) || anyWith("patch", space.lock);
     this.change = new Change(space.ctx, space, space.survey, options);
     const ofDependants = [...space.lock].flatMap(([id, { needs }]) =>
       needs ? space.graph.clientsOf(id) : [],
@@ -69,16 +93,24 @@ export class Revision {
   }
 
   pinned(locked: Locked): Taken {
-    return { locked, supply: () => this.trees.get(locked) };
+    return { locked, supply: () => this.trees.installed(locked) };
+  }
+
+  /** The code for patches and merges, which most commands never load. */
+  async edits(): Promise<Edits> {
+    const { Edits } = await import("./edits.ts");
+    this.loadedEdits ??= new Edits(this);
+    return this.loadedEdits;
   }
 
   /** A package that needs nothing, and that no dependant could bring to another client, is staged at once. */
-  async take(taken: Taken, audience?: Audience): Promise<void> {
+  async take(plain: Taken, audience?: Audience): Promise<void> {
+    const taken = this.hasPatches ? await (await this.edits()).patches.settle(plain) : plain;
     const { locked } = taken;
     this.lock.set(idOf(locked), locked);
     this.taken.set(idOf(locked), taken);
     if (audience && !locked.needs && this.inheritable.every((client) => audience.clients.includes(client)))
-      await this.place(taken, audience);
+      await this.place(taken, { ...audience, parked: this.disabled.has(idOf(locked)) });
   }
 
   /** Takes back a package that has not been staged. */
@@ -99,7 +131,7 @@ export class Revision {
     unrecorded = false,
   ): Promise<Revised> {
     const { space, change } = this;
-    const graph = new Graph(manifest, this.lock);
+    const graph = new Graph(manifest, this.lock, this.disabled);
     const isAbout = (id: PackageId): boolean => about === "all" || about.has(id);
     const touched = new Set<PackageId>(this.taken.keys());
     for (const id of new Set([
@@ -111,24 +143,41 @@ export class Revision {
       touched.add(id);
       this.lock.delete(id);
       await change.drop(id);
+      const patch = this.hasPatches && space.scope.patchFile(namedBy(id));
+      if (patch && exists(patch))
+        space.ctx.report.note(`${space.scope.key(patch)} stays, and applies again if you add ${labelOf(id)}`);
     }
+    for (const id of this.disabled.keys())
+      if (!graph.has(id) && ![...manifest.servers.keys()].some((name) => id === `mcp:${name}`))
+        this.disabled.delete(id);
     const hasNeeds = anyWith("needs", space.lock, this.lock);
     for (const id of graph.ids()) {
       const locked = this.lock.get(id);
       if (!locked || this.placed.has(id)) continue;
+      if (this.disabled.has(id) !== space.graph.disabled.has(id)) {
+        change.move(locked, audienceOf(graph, id));
+        continue;
+      }
       if (!touched.has(id) && !isAbout(id) && !(hasNeeds && this.hasMoved(locked, graph))) continue;
       touched.add(id);
       await this.place(this.taken.get(id) ?? this.pinned(locked), audienceOf(graph, id));
     }
+    this.loadedEdits?.finish();
     const inserted = await this.insert(graph, (id) => touched.has(id) || isAbout(id));
-    const sealed = change.seal(unrecorded ? space.manifest : manifest, inserted);
+    const sealed = change.seal(
+      { manifest: unrecorded ? space.manifest : manifest, disabled: this.disabled },
+      inserted,
+    );
+    if (!this.options.dryRun && this.placed.size > 0) space.cache.keepFor(space.scope.root);
     const equipped = [...this.placed].flatMap(([id, audience]) => {
       const taken = this.taken.get(id);
-      if (!taken || !(taken.locked.tools || taken.locked.setup)) return [];
+      if (!taken || audience.parked || !(taken.locked.tools || taken.locked.setup)) return [];
       const targets = space.survey.targets.of(taken.locked, audience);
       return {
         ...taken,
-        folders: taken.locked.setup ? targets.filter((target) => change.awaitsSetup(target)) : [],
+        folders: taken.locked.setup
+          ? targets.filter((target) => change.awaitsSetup(taken.locked, target))
+          : [],
       };
     });
     return {
@@ -154,10 +203,15 @@ export class Revision {
     const { ctx, scope } = this.space;
     const id = idOf(locked);
     admit?.(audience.clients);
-    const { action } = await this.change.place(locked, audience, supply);
+    const overrides =
+      taken.overrides ??
+      (this.options.merge ? await (await this.edits()).merged(taken, audience) : undefined);
+    const { action } = await this.change.place(locked, audience, supply, overrides);
     this.placed.set(id, audience);
     if (this.taken.has(id)) this.taken.set(id, { ...this.pinned(locked), source, traits });
-    if (action === "unchanged" || KINDS[locked.kind].home !== "subagents") return;
+    const isAsBefore =
+      action === "unchanged" && String(audience.clients) === String(this.space.graph.clientsOf(id));
+    if (isAsBefore || audience.parked || KINDS[locked.kind].home !== "subagents") return;
     const lacking = audience.clients.filter((client) => client !== STRAWPOT && !filesOf(client).subagents);
     if (lacking.length > 0)
       ctx.report.warn(cannotHold(lacking, "subagent format", "roles, only their skills"));
@@ -180,6 +234,9 @@ export class Revision {
       graph,
       isTouched,
     );
+    for (const id of this.disabled.keys())
+      if (!space.graph.disabled.has(id)) this.disabled.set(id, inserts.agreedFor(id));
+    if (this.adopts) inserts.adopt();
     inserts.check(change.draft);
     if (change.draft.conflicts.any) return undefined;
     return inserts.stage(

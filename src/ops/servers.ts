@@ -5,6 +5,7 @@ import { describeServer, variablesOf } from "../core/mcp-server.ts";
 import { type InsertStep, Inserts } from "../install/inserts.ts";
 import { wantedServers } from "../install/wanted-servers.ts";
 import type { State } from "./list.ts";
+import type { Problem } from "./verify.ts";
 import type { Workspace } from "./workspace.ts";
 
 /** As `--json` prints it, apart from the files, which are absolute here. */
@@ -26,18 +27,18 @@ export interface ListedServer {
   readonly files: readonly string[];
 }
 
-export const stateOfStep = ({ op }: InsertStep): State =>
+const stateOfStep = ({ op }: InsertStep): State =>
   op === "put" ? "missing" : ["keep-edits", "edited", "not-owned"].includes(op) ? "edited" : "ok";
 
 /** What `install` would do in the clients' own files. */
-export const insertSteps = (space: Workspace): readonly InsertStep[] =>
-  new Inserts(space, space.survey.targets, space.graph, () => true).steps;
+export const insertsOf = (space: Workspace): Inserts =>
+  new Inserts(space, space.survey.targets, space.graph, () => true);
 
 export function listServers(space: Workspace): ListedServer[] {
   const { ctx, graph, lock, survey } = space;
   let steps: readonly InsertStep[] | undefined;
   try {
-    steps = insertSteps(space);
+    steps = insertsOf(space).steps;
   } catch (error) {
     if (!isError(error, "CONFIG_INVALID")) throw error;
     ctx.report.warn(error.message);
@@ -51,7 +52,9 @@ export function listServers(space: Workspace): ListedServer[] {
     ];
     return {
       name,
-      state: (["edited", "missing"] as const).find((state) => states.includes(state)) ?? "ok",
+      state: owners.every((id) => graph.disabled.has(id))
+        ? "disabled"
+        : ((["edited", "missing"] as const).find((state) => states.includes(state)) ?? "ok"),
       transport: server.transport ?? (server.url ? "http" : "stdio"),
       target: describeServer({ ...server, env: undefined }),
       own,
@@ -61,5 +64,33 @@ export function listServers(space: Workspace): ListedServer[] {
       clients,
       files: wanted?.map(({ file }) => file.path) ?? [],
     };
+  });
+}
+
+/** Where the clients' own files are not as the lock has them. A command that awaits the user's agreement is no fault. */
+export function entryProblems(space: Workspace): Problem[] {
+  const inserts = insertsOf(space);
+  const awaiting = inserts.unconsented();
+  return inserts.steps.flatMap((step): Problem[] => {
+    const { id, file, op, wanted } = step;
+    const base = { type: "entry", package: id, path: file.path } as const;
+    if (op === "keep" || op === "leave") return [];
+    if (op === "put" && wanted?.server && awaiting.includes(wanted.server))
+      return [
+        {
+          ...base,
+          severity: "warning",
+          message: `${id} is not in ${file.key}, since nobody has agreed to its command here`,
+        },
+      ];
+    const what =
+      op === "drop"
+        ? "is no longer wanted in"
+        : op !== "put"
+          ? "is edited in"
+          : file.held.has(step.name)
+            ? "is not as locked in"
+            : "is missing from";
+    return [{ ...base, severity: "error", message: `${id} ${what} ${file.key}` }];
   });
 }

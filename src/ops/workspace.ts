@@ -2,7 +2,7 @@
 import type { Lock, Locked } from "../core/lock.ts";
 import type { Context } from "../host/context.ts";
 import { keepHeapSmallFor } from "../host/pacing.ts";
-import { type Access, type Project, withProject } from "../install/project.ts";
+import { type Access, type LockMender, type Project, withProject } from "../install/project.ts";
 import type { Scope } from "../install/scope.ts";
 import { Survey } from "../install/survey.ts";
 import { Sources } from "../sources/sources.ts";
@@ -19,12 +19,19 @@ export function withWorkspace<T>(
   scope: Scope,
   access: Access,
   work: (space: Workspace) => Promise<T>,
+  mend?: LockMender,
 ): Promise<T> {
-  return withProject(ctx, scope, access, async (project) => {
-    await keepHeapSmallFor(project.lock.size);
-    const cache = new TreeCache(ctx);
-    return work({ ...project, ctx, cache, survey: new Survey(project, (digest) => cache.get(digest)) });
-  });
+  return withProject(
+    ctx,
+    scope,
+    access,
+    async (project) => {
+      await keepHeapSmallFor(project.lock.size);
+      const cache = new TreeCache(ctx);
+      return work({ ...project, ctx, cache, survey: new Survey(project, (digest) => cache.get(digest)) });
+    },
+    mend,
+  );
 }
 
 export async function withSources<T>(

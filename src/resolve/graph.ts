@@ -21,6 +21,8 @@ export class Graph {
   constructor(
     readonly manifest: Manifest,
     readonly lock: Lock,
+    /** Hidden from the clients on this machine. */
+    readonly disabled: ReadonlyMap<PackageId, unknown> = new Map(),
   ) {
     for (const [id, entry] of manifest.entries)
       this.audiences.set(id, entry.clients ?? manifest.clients ?? []);

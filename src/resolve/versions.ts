@@ -42,3 +42,22 @@ export const rangeTest = (range: string | undefined): ((version: string | undefi
 
 export const inRange = (version: string | undefined, range: string | undefined): boolean =>
   rangeTest(range)(version);
+
+/** The highest release among the tags that are spelled like `tag`, as `v2.1.0` is like `v1.4`, if it is higher. */
+export function newestTag(tags: readonly string[], tag: string): string | undefined {
+  const split = (name: string): { name: string; prefix?: string; version: SemVer | null } => {
+    const [, prefix, version = ""] =
+      /^((?:.*[^\d.])?)(\d+(?:\.\d+){0,2})$/.exec(name.replace(/(?<=\d\.\d+\.\d+)-.*/, "")) ?? [];
+    return {
+      name,
+      prefix,
+      version: prefix === undefined ? null : versionOf(version + name.slice(prefix.length + version.length)),
+    };
+  };
+  let best = split(tag);
+  for (const one of tags.map(split)) {
+    const isRelease = one.prefix === best.prefix && one.version?.prerelease.length === 0;
+    if (isRelease && best.version && one.version?.compare(best.version) === 1) best = one;
+  }
+  return best.name === tag ? undefined : best.name;
+}

@@ -10,4 +10,6 @@ export const CACHE_PARTS = ["trees", "git", "downloads", "code"] as const;
 export type CachePart = (typeof CACHE_PARTS)[number];
 
 export const cacheRoot = (ctx: Context): string => join(ctx.kitbagHome, "cache");
-export const cacheFolder = (ctx: Context, part: CachePart): string => join(cacheRoot(ctx), `${part}-v1`);
+/** `projects` notes where the receipts are, whose trees a merge needs. */
+export const cacheFolder = (ctx: Context, part: CachePart | "projects"): string =>
+  join(cacheRoot(ctx), `${part}-v1`);

@@ -29,8 +29,9 @@ const FOREIGN = new Set(["node_modules", ".venv", "site-packages", "__pycache__"
 const PLUGIN_MARKS = [".claude-plugin", ".codex-plugin", "plugin.json"];
 const SURE_KINDS = AUTHORED_KINDS.filter((kind) => !KINDS[kind].needsName);
 
-const pluginsIn = async (snapshot: Snapshot, folder: string): Promise<Plugin[]> =>
-  (await import("./plugins.ts")).readPlugins(snapshot, folder);
+const pluginsIn = async (snapshot: Snapshot, folder: string): Promise<Plugin[]> => [
+  ...(await (await import("./plugins.ts")).readPlugins(snapshot, folder)),
+];
 
 /** A spot of a kind that `needsName` is only a candidate, and so is what lies below it, until `withoutInner`. */
 export async function findSpots(

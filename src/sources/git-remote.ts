@@ -43,8 +43,9 @@ export class GitRemote {
     return this.refs;
   }
 
-  fetch(gitDir: string, refspecs: readonly string[], shallow: boolean): Promise<GitResult> {
-    const flags = ["--no-tags", "--no-recurse-submodules", "--progress", ...(shallow ? ["--depth=1"] : [])];
+  /** `limit` is a flag that holds back some of the history or the files. */
+  fetch(gitDir: string, refspecs: readonly string[], limit?: string): Promise<GitResult> {
+    const flags = ["--no-tags", "--no-recurse-submodules", "--progress", ...(limit ? [limit] : [])];
     return this.run(gitDir, ["fetch", ...flags], refspecs);
   }
 

@@ -13,6 +13,7 @@ import { isFields, remember, tryJson } from "../core/values.ts";
 import type { Context } from "../host/context.ts";
 import {
   attempt,
+  exists,
   ioError,
   listFolder,
   makeFolder,
@@ -35,6 +36,9 @@ export interface StoredCommit {
 
 /** In each repository: the commit that each name stood for when it was fetched. */
 const PINS = "kitbag-pins.json";
+const RECENT = 100;
+/** As a depth, git's own word for no limit. */
+const EVERYTHING = 2 ** 31 - 1;
 const UNKNOWN_NAME = /couldn't find remote ref|not our ref|unadvertised object|no such remote ref/i;
 const CANNOT_SHALLOW = /does not support (shallow|--depth)/i;
 
@@ -104,6 +108,38 @@ export class GitStore {
     return lacking.length === 0 ? found : new Map([...found, ...(await this.fetch(lacking))]);
   }
 
+  /** Brings these branches and tags in one fetch, with enough history to tell how most of them moved. */
+  async prefetch(names: readonly string[]): Promise<void> {
+    const refs = await this.refs();
+    const lacking: string[] = [];
+    for (const name of names) if (!(await this.find(refs.get(name) ?? ""))) lacking.push(name);
+    if (lacking.length > 0) await this.fetch(lacking, RECENT);
+  }
+
+  /** What `name` stands for now, with all of its history. */
+  async withHistory(name: string): Promise<StoredCommit> {
+    const stored = await this.current(name);
+    if (this.ctx.offline || !exists(join(stored.gitDir, "shallow"))) return stored;
+    return (await this.fetch([name], EVERYTHING)).get(name) ?? stored;
+  }
+
+  /** Those of `commits` that are not in the history of `name`. Where the stored part cannot tell, the rest is fetched without its files. */
+  async lostFrom(name: string, commits: readonly string[]): Promise<string[]> {
+    const lostIn = async (gitDir: string, tip: string): Promise<string[]> => {
+      const { stdout } = await runGit(this.ctx, [`--git-dir=${gitDir}`, "rev-list", tip]);
+      return commits.filter((commit) => !stdout.includes(commit));
+    };
+    const { gitDir, commit } = await this.current(name);
+    const lost = await lostIn(gitDir, commit);
+    if (lost.length === 0 || !exists(join(gitDir, "shallow"))) return lost;
+    return this.inScratch(async (scratch) => {
+      createBare(scratch, commit.length === 64);
+      const result = await this.remote.fetch(scratch, [`+${name}:refs/tip`], "--filter=tree:0");
+      if (!result.ok) throw this.remote.failure(result);
+      return lostIn(scratch, "refs/tip");
+    });
+  }
+
   /** Newest first. */
   private stored(): { gitDir: string; pins: Map<string, string> }[] {
     const names = listFolder(this.folder).flatMap(({ name }) => (name.endsWith(".git") ? name : []));
@@ -131,7 +167,7 @@ export class GitStore {
     if (pins.get(name) !== commit) attempt(() => writePins(gitDir, pins.set(name, commit)));
   }
 
-  private async fetch(names: readonly string[]): Promise<ReadonlyMap<string, StoredCommit>> {
+  private async fetch(names: readonly string[], depth = 1): Promise<ReadonlyMap<string, StoredCommit>> {
     if (this.ctx.offline) {
       const what = names[0] === "HEAD" ? "" : ` at ${names[0]}`;
       throw new KitbagError(
@@ -139,6 +175,18 @@ export class GitStore {
         `${this.remote.location}${what} is not in the cache, and kitbag is offline`,
       );
     }
+    return this.inScratch(async (partial) => {
+      const pins = await this.fetchInto(partial, names, depth);
+      if (pins.size === 0) return new Map();
+      const gitDir = join(this.folder, `${Date.now()}-${uniqueName()}.git`);
+      writePins(partial, pins);
+      rename(partial, gitDir);
+      this.sound.set(gitDir, Promise.resolve(true));
+      return new Map([...pins].map(([name, commit]) => [name, { gitDir, commit }]));
+    });
+  }
+
+  private async inScratch<T>(work: (gitDir: string) => Promise<T>): Promise<T> {
     const partial = join(this.folder, `${uniqueName()}.partial`);
     const tidy = (): void => {
       attempt(() => removeAll(partial));
@@ -146,13 +194,7 @@ export class GitStore {
     };
     const forget = onEarlyExit(tidy);
     try {
-      const pins = await this.fetchInto(partial, names);
-      if (pins.size === 0) return new Map();
-      const gitDir = join(this.folder, `${Date.now()}-${uniqueName()}.git`);
-      writePins(partial, pins);
-      rename(partial, gitDir);
-      this.sound.set(gitDir, Promise.resolve(true));
-      return new Map([...pins].map(([name, commit]) => [name, { gitDir, commit }]));
+      return await work(partial);
     } catch (error) {
       throw ioError(error, `write the cache in ${this.folder}`);
     } finally {
@@ -161,33 +203,32 @@ export class GitStore {
     }
   }
 
-  private async fetchInto(gitDir: string, names: readonly string[]): Promise<Map<string, string>> {
+  private async fetchInto(
+    gitDir: string,
+    names: readonly string[],
+    depth: number,
+  ): Promise<Map<string, string>> {
     const refOf = (index: number): string => `refs/kitbag/${index}`;
     const refspecs = names.map((name, index) => `+${name}:${refOf(index)}`);
     createBare(
       gitDir,
       names.some((name) => name.length === 64 && isCommitId(name)),
     );
-    const fetching = this.remote.fetch(gitDir, refspecs, true);
+    const fetching = this.remote.fetch(gitDir, refspecs, `--depth=${depth}`);
     // The wait for git is idle time.
     loadHashing();
     let result = await fetching;
     if (!result.ok && /mismatched algorithms/.test(result.stderr)) {
       createBare(gitDir, true);
-      result = await this.remote.fetch(gitDir, refspecs, true);
+      result = await this.remote.fetch(gitDir, refspecs, `--depth=${depth}`);
     }
-    if (!result.ok && CANNOT_SHALLOW.test(result.stderr))
-      result = await this.remote.fetch(gitDir, refspecs, false);
+    if (!result.ok && CANNOT_SHALLOW.test(result.stderr)) result = await this.remote.fetch(gitDir, refspecs);
     let revisions = names.map((_, index) => refOf(index));
     if (!result.ok) {
       if (!UNKNOWN_NAME.test(result.stderr)) throw this.remote.failure(result);
       if (!names.every(mayBeCommit)) return new Map();
       // A short id, or a server that gives out only what its refs name, needs the history.
-      result = await this.remote.fetch(
-        gitDir,
-        ["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"],
-        false,
-      );
+      result = await this.remote.fetch(gitDir, ["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"]);
       if (!result.ok) throw this.remote.failure(result);
       revisions = [...names];
     }

@@ -27,7 +27,7 @@ const TYPES: Readonly<Record<string, NodeType>> = { "120000": "link", "160000": 
 
 /** One remote for the length of a command: each ref is asked for once and each commit listed once. */
 export class GitRepository {
-  private readonly store: GitStore;
+  readonly store: GitStore;
   private readonly location: string;
   private readonly readers = new Map<string, GitObjects>();
   private readonly current = new Map<string, Promise<StoredCommit>>();
@@ -63,7 +63,7 @@ export class GitRepository {
     throw new KitbagError(
       "REF_NOT_FOUND",
       `${this.location} no longer has the commit ${commit} that the lock names for ${name}; its history may have been rewritten`,
-      "if you trust what it holds now, `kitbag add` the package again to lock that",
+      "if you trust what it holds now, `kitbag update` the package to lock that",
     );
   }
 
@@ -84,7 +84,7 @@ export class GitRepository {
     );
   }
 
-  private async sourceAt(stored: StoredCommit, ref: string | undefined): Promise<Source> {
+  async sourceAt(stored: StoredCommit, ref: string | undefined): Promise<Source> {
     const snapshot = await remember(this.snapshots, stored.commit, () => this.snapshot(stored));
     const origin = { type: "git", source: this.location, ref, commit: stored.commit } as const;
     return snapshotSource(snapshot, origin);

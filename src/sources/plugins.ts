@@ -6,7 +6,7 @@ import { KitbagError } from "../core/errors.ts";
 import { LIMITS } from "../core/limits.ts";
 import { baseOf, joinPath, parentOf } from "../core/paths.ts";
 import { compareText, decodeText } from "../core/text.ts";
-import { type Fields, isFields, textAt, tryJson, valueAt } from "../core/values.ts";
+import { type Fields, isFields, remember, textAt, tryJson, valueAt } from "../core/values.ts";
 import { resolvePath, type Snapshot } from "./snapshot.ts";
 import type { Plugin, PluginServer } from "./source.ts";
 
@@ -27,8 +27,16 @@ const OTHER_PARTS: Readonly<Record<string, readonly [key: string, ...places: str
   "dependencies on other plugins": ["dependencies"],
 };
 
-/** The plugin in `root`, and those that a marketplace there lists. */
-export async function readPlugins(snapshot: Snapshot, root: string): Promise<Plugin[]> {
+const known = new WeakMap<Snapshot, Map<string, Promise<readonly Plugin[]>>>();
+
+/** The plugin in `root`, and those that a marketplace there lists. Each folder is read once. */
+export function readPlugins(snapshot: Snapshot, root: string): Promise<readonly Plugin[]> {
+  const byRoot = known.get(snapshot) ?? new Map<string, Promise<readonly Plugin[]>>();
+  known.set(snapshot, byRoot);
+  return remember(byRoot, root, () => pluginsAt(snapshot, root));
+}
+
+async function pluginsAt(snapshot: Snapshot, root: string): Promise<Plugin[]> {
   const reader = new PluginReader(snapshot);
   const listed = new Map<string, Plugin>();
   for (const file of MARKETPLACES) {

@@ -114,7 +114,7 @@ export class Sources {
     );
   }
 
-  private repository(spec: SourceSpec): Promise<GitRepository> {
+  repository(spec: SourceSpec): Promise<GitRepository> {
     return remember(
       this.repositories,
       spec.location,

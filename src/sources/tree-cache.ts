@@ -5,10 +5,18 @@
 import { rmSync, writeFileSync, writevSync } from "node:fs";
 import { sep } from "node:path";
 import { isError, messageOf } from "../core/errors.ts";
-import { makeTree, type Tree, treeFile } from "../core/tree.ts";
+import { makeTree, sha256, type Tree, treeFile } from "../core/tree.ts";
 import { tryJson } from "../core/values.ts";
 import type { Context } from "../host/context.ts";
-import { attempt, exists, ioError, listFolder, readIfPresent, writeWhole } from "../host/files.ts";
+import {
+  attempt,
+  exists,
+  ioError,
+  listFolder,
+  readIfPresent,
+  writeTextWhole,
+  writeWhole,
+} from "../host/files.ts";
 import { cacheFolder } from "./cache-layout.ts";
 
 export class TreeCache {
@@ -58,7 +66,13 @@ export class TreeCache {
     }
   }
 
-  private pathOf(digest: string): string {
+  /** Notes a project, so that cleaning spares the trees that its receipt names. */
+  keepFor(root: string): void {
+    const note = cacheFolder(this.ctx, "projects") + sep + sha256(root).slice(0, 32);
+    if (!exists(note)) attempt(() => writeTextWhole(note, root));
+  }
+
+  pathOf(digest: string): string {
     return this.folder + sep + digest.slice("sha256:".length);
   }
 }

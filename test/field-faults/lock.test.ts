@@ -23,6 +23,9 @@ test.each(["install", "install --frozen"])("F24 a restore gives what was locked:
   for (const folder of [".claude", ".agents"])
     expect(other.read(`${folder}/skills/alpha/SKILL.md`)).toBe(skill("alpha"));
   expect(committed(other)).toEqual(committed(box));
+  expect((await other.ok("outdated")).stdout).toContain("alpha");
+  await other.ok("update -y");
+  expect(other.read(".agents/skills/alpha/SKILL.md")).toBe(skill("alpha", "v2"));
   other.append("kitbag.toml", `beta = { source = "${repo.url}" }\n`);
   expect(await other.refuses("install --frozen")).toContain("beta is in the manifest but not in the lock");
 });
@@ -36,7 +39,7 @@ test("F25 files that can be committed", async () => {
   for (const source of [two.path("src/beta"), "./src/alpha"]) await two.add(source);
   expect(committed(two)).toEqual(committed(one));
   expect(committed(one).join()).not.toMatch(/"\/|\d{4}-\d\d-\d\d/);
-  await one.ok("install");
+  for (const command of ["install", "update"]) await one.ok(command);
   expect(committed(one)).toEqual(committed(two));
   await one.ok("remove alpha");
   expect(one.read("kitbag.toml")).toBe(`${manifest}\n[skills]\nbeta = { source = "./src/beta" }\n`);
@@ -54,9 +57,11 @@ test.each([
   box.append(`.claude/skills/alpha/${file}`, "mine\n");
   expect(await box.states()).toEqual({ alpha: state });
   if (state === "edited") expect(await box.refusesAdd(repo.url)).toContain(`.claude/skills/alpha/${file}`);
+  if (file === "SKILL.md") expect(await box.refuses("update -y")).toContain(".claude/skills/alpha/SKILL.md");
   else {
-    await box.add(repo.url);
+    await box.ok("update -y");
     expect(box.read(".claude/skills/alpha/SKILL.md")).toBe(skill("alpha", "v2"));
+    expect(box.exists(".claude/skills/alpha/notes.md")).toBe(file === "notes.md");
   }
 });
 
@@ -65,21 +70,29 @@ test.each([[[]], [["-g"]]])("F27 could not check is not up to date %j", async (s
   const repo = box.repo(skills("alpha"));
   await box.add(repo.url, scope);
   renameSync(repo.dir, `${repo.dir}-moved`);
-  const stderr = await box.refusesAdd(repo.url, scope);
-  expect(stderr).toContain(repo.url);
-  expect(stderr).toContain("does not appear to be a git repository");
+  for (const command of [`add ${repo.url}`, "outdated", "update", "diff"]) {
+    const stderr = await box.refuses(command, scope);
+    expect(stderr).toContain(repo.url);
+    expect(stderr).toContain("does not appear to be a git repository");
+    expect(JSON.stringify(await box.run(command, scope))).not.toMatch(/up to date|vanished|deleted/i);
+  }
   expect(await box.states(scope)).toEqual({ alpha: "ok" });
 });
 
 test("F28 a lock left in a merge conflict", async () => {
   const box = new Sandbox(skills("src/alpha", "more/beta"));
   await box.add("./src");
+  const lock = box.read("kitbag.lock");
   box.edit("kitbag.lock", (text) =>
     text.split("\n").toSpliced(2, 0, "<<<<<<< HEAD", "=======", ">>>>>>> topic").join("\n"),
   );
-  for (const command of ["add ./more", "install --frozen", "install", "remove alpha", "list"]) {
-    expect(await box.refuses(command)).toMatch(/kitbag\.lock:3: a merge conflict/);
+  for (const command of ["add ./more", "install --frozen", "update", "remove alpha", "list"]) {
+    expect(await box.refuses(command)).toMatch(/kitbag\.lock:3: a merge conflict[\s\S]*`kitbag install`/);
   }
+  expect([(await box.ok("install")).stderr, box.read("kitbag.lock")]).toEqual([
+    expect.stringContaining("rebuilt"),
+    lock,
+  ]);
 });
 
 test("F29 remove takes the records too", async () => {

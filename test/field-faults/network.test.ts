@@ -15,6 +15,9 @@ test.each(["HTTP_PROXY", "http_proxy"])("F36 the only way out is a proxy: %s", a
     "http://kits.test/files/alpha",
   ]);
 
+  await box.ok("outdated");
+  expect(proxy.requests).toHaveLength(4);
+
   await proxy.close();
   const stderr = await box.refusesAdd("http://kits.test/alpha.zip");
   expect(stderr).toMatch(new RegExp(`ECONNREFUSED.*proxy 127.0.0.1:${proxy.port}`));

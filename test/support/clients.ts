@@ -13,6 +13,10 @@ export function needClient(context, program) {
     existsSync(join(TOOLS, program)),
     `${program}; run \`node scripts/install-tools.js clients\``,
   );
+  needNamespace(context);
+}
+
+export function needNamespace(context) {
   if (!works("unshare", ...OFFLINE, "true"))
     skip(context, "needs a network namespace to keep the client offline");
 }

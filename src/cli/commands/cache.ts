@@ -1,17 +1,18 @@
-import { formatBytes } from "../../core/text.ts";
+import { count, formatBytes } from "../../core/text.ts";
 import { cacheUsage, cleanCache, verifyCache } from "../../ops/cache.ts";
 import { cacheRoot } from "../../sources/cache-layout.ts";
 import type { Runner } from "../command-table.ts";
 import { openSession } from "../session.ts";
 
 export const run: Runner = async ([action = "info"], flags, out) => {
-  const { ctx } = openSession(flags, out);
+  const { ctx, scope } = openSession(flags, out);
   const path = cacheRoot(ctx);
   if (action === "dir") out.result({ path }, (paint) => [paint.text(path)]);
   else if (action === "clean") {
-    const { bytes } = cleanCache(ctx);
-    out.result({ path, freedBytes: bytes }, (paint) => [
-      paint.text(`Freed ${formatBytes(bytes)} in ${path}`),
+    const cleaned = cleanCache(ctx, scope, flags.all ?? false);
+    const kept = `; kept ${count(cleaned.keptTrees, "installed version")} to merge your edits against (\`--all\` drops those too)`;
+    out.result({ path, ...cleaned }, (paint) => [
+      paint.text(`Freed ${formatBytes(cleaned.freedBytes)} in ${path}${cleaned.keptTrees > 0 ? kept : ""}`),
     ]);
   } else if (action === "verify") {
     const { checked, damaged } = await verifyCache(ctx);

@@ -1,7 +1,7 @@
 import { KitbagError } from "../../core/errors.ts";
 import { install } from "../../ops/install.ts";
 import type { Runner } from "../command-table.ts";
-import { clientsOf } from "../flags.ts";
+import { clientsOf, resolutionOf } from "../flags.ts";
 import { report } from "../print-outcome.ts";
 import { openSession } from "../session.ts";
 import { reclaimSource, run as runAdd } from "./add.ts";
@@ -18,11 +18,18 @@ export const run: Runner = async (args, flags, out) => {
       "a bare `kitbag install` installs all that kitbag.toml names",
     );
   const session = openSession(flags, out);
-  const { ctx, scope, choose, consent } = session;
+  const { ctx, scope, choose, consent, pick } = session;
   await report(
     out,
     session,
-    await install(ctx, scope, { ...flags, clients: clientsOf(flags), choose, consent }),
+    await install(ctx, scope, {
+      ...flags,
+      clients: clientsOf(flags),
+      choose,
+      consent,
+      pick,
+      resolve: resolutionOf(flags),
+    }),
     flags.dryRun,
   );
 };

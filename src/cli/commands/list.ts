@@ -28,13 +28,16 @@ export const run: Runner = async (_args, flags, out) => {
       return [`No packages here; add some with \`kitbag add${g} <source>\``];
     const rows = packages.map((one) => [
       { text: labelOf(one), style: "bold" as const },
-      revisionOf(one),
+      [revisionOf(one), one.pinned && "pinned", one.patch && "patched"].filter(Boolean).join(" "),
       { text: one.state, style: STATE_STYLES[one.state] },
       one.ref ? `${one.source}#${one.ref}` : shownSource(one.source, scope),
-      { text: one.paths.map((path) => scope.key(dirname(path))).join(", "), style: "dim" as const },
+      {
+        text: (one.state === "disabled" ? [] : one.paths).map((path) => scope.key(dirname(path))).join(", "),
+        style: "dim" as const,
+      },
     ]);
     const advice = {
-      edited: `\`kitbag ${servers.some(({ state }) => state === "edited") ? `doctor${g}` : `info${g} <name>`}\` shows the files`,
+      edited: `\`kitbag ${servers.some(({ state }) => state === "edited") ? `doctor${g}` : `diff${g} --local`}\` shows how`,
       missing: `run \`kitbag install${g}\``,
     };
     const problems = Object.entries(advice).flatMap(([state, next]) => {

@@ -26,6 +26,14 @@ export const runAdd: Runner = async ([name = "", ...words], flags, out) => {
   const [swallowed, clients] = [true, false].map((is) =>
     clientsOf(flags).filter((word) => ADDRESS.test(word) === is),
   );
+  const typed = process.argv.slice(2, process.argv.includes("--") ? process.argv.indexOf("--") : undefined);
+  const [first = ""] = words;
+  const start = ADDRESS.test(first) ? -1 : typed.indexOf(first, typed.indexOf(name) + 1);
+  const flag = start < 0 ? undefined : typed.slice(start).find((word) => word.startsWith("-"));
+  if (flag && !process.argv.includes("--")) {
+    const hint = `put kitbag's flags first, then \`--\` and the command, as in \`kitbag mcp add ${name} -- ${first} …\``;
+    throw new KitbagError("USAGE", `\`${flag}\` could be meant for kitbag or for ${first}`, hint);
+  }
   const server = typedServer([...(swallowed ?? []), ...words], flags);
   const session = openSession(flags, out);
   const { ctx, scope, choose, consent } = session;

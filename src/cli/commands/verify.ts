@@ -1,0 +1,38 @@
+import { count } from "../../core/text.ts";
+import { type Problem, verify } from "../../ops/verify.ts";
+import type { Runner } from "../command-table.ts";
+import { openSession } from "../session.ts";
+import type { Cell } from "../terminal.ts";
+
+export const run: Runner = async (_args, flags, out) => {
+  const { ctx, scope } = openSession(flags, out);
+  const { packages, problems } = await verify(ctx, scope);
+  const errors = problems.filter(({ severity }) => severity === "error");
+  out.failed = errors.length > 0;
+  const json = problems.map(({ severity, type, message, ...problem }) => ({
+    severity,
+    type,
+    package: problem.package ?? null,
+    path: problem.path === undefined ? null : scope.reported(problem.path),
+    message,
+  }));
+  const g = scope.global ? " -g" : "";
+  const has = (isIt: (problem: Problem) => boolean): boolean => errors.some(isIt);
+  const advice = [
+    ...(has(({ type }) => type !== "edited") ? [`run \`kitbag install${g}\``] : []),
+    ...(has(({ type }) => type === "edited")
+      ? [`save edits with \`kitbag patch${g} <name>\`, or drop them with \`kitbag install${g} --force\``]
+      : []),
+  ];
+  out.result({ ok: !out.failed, checked: packages, problems: json }, (paint) => [
+    ...paint.table(
+      problems.map(({ severity, message }): Cell[] => [
+        { text: severity, style: severity === "error" ? "red" : "yellow" },
+        message,
+      ]),
+    ),
+    out.failed
+      ? `${count(errors.length, "problem")}; ${advice.join("; ")}`
+      : `Verified: ${count(packages, "package")} as locked`,
+  ]);
+};

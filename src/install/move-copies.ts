@@ -1,0 +1,77 @@
+/** Stages the move of a package's copies to other targets, byte for byte. Disabling and enabling are such moves. */
+import { dirname } from "node:path";
+import { KitbagError } from "../core/errors.ts";
+import { idOf, labelOf } from "../core/kinds.ts";
+import type { Locked } from "../core/lock.ts";
+import { isWithin } from "../core/paths.ts";
+import type { Draft } from "./draft.ts";
+import { fingerprint, inspect } from "./inspect.ts";
+import { editsOf, isVacant } from "./plan.ts";
+import type { Written } from "./receipt.ts";
+import { installedDigest } from "./render.ts";
+import type { Scope } from "./scope.ts";
+import type { Survey } from "./survey.ts";
+import type { Target } from "./targets.ts";
+
+/** Gives the receipt's record for each target that has a copy now. */
+export function moveCopies(
+  scope: Scope,
+  survey: Survey,
+  draft: Draft,
+  locked: Locked,
+  from: readonly Target[],
+  to: readonly Target[],
+): [Target, Written][] {
+  const id = idOf(locked);
+  const copies = from
+    .map((target) => ({ target, found: inspect(target.real) }))
+    .filter(({ found }) => !isVacant(found));
+  const original = copies.find(({ target, found }) => survey.isOwnSource(locked, target, found));
+  if (original) {
+    const message = `${scope.key(original.target.paths[0])} is the original of ${labelOf(id)}, which kitbag never moves`;
+    throw new KitbagError(
+      "TARGET_INVALID",
+      message,
+      "move it out of the client's folder, and add it from there",
+    );
+  }
+  const records = to.flatMap((target): [Target, Written][] => {
+    const [copy, ...twins] = copies.filter((one) =>
+      one.target.clients.some((client) => target.clients.includes(client)),
+    );
+    if (!copy) return [];
+    const moving = fingerprint(copy.found);
+    for (const twin of twins.filter(({ found }) => fingerprint(found) !== moving))
+      draft.backUp(twin.target.paths[0], twin.target.real);
+    const written = survey.writtenAt(id, copy.target);
+    const content = written?.content ?? survey.expected(locked, copy.target, copy.found);
+    const there = inspect(target.real);
+    // A checkout may have brought a committed copy back in the meantime.
+    const pristine = isVacant(there) ? undefined : survey.expected(locked, target, there);
+    if (
+      !isVacant(there) &&
+      fingerprint(there) !== moving &&
+      !(pristine && editsOf(there, pristine).length === 0)
+    ) {
+      if (draft.options.force) draft.backUp(target.paths[0], target.real);
+      else draft.conflicts.addNotOwned(scope.key(target.paths[0]), []);
+    }
+    if (copy.found.type === "link")
+      draft.transaction?.putLink(target.real, fingerprint(there), copy.found.leadsTo);
+    else draft.transaction?.putCopy(target.real, copy.target.real, fingerprint(there));
+    return content
+      ? [
+          [
+            target,
+            { package: id, from: installedDigest(locked), ...written, content, clients: target.clients },
+          ],
+        ]
+      : [];
+  });
+  for (const { target, found } of copies) {
+    for (const alias of target.aliases ?? []) draft.transaction?.remove(alias, fingerprint(inspect(alias)));
+    draft.transaction?.remove(target.real, fingerprint(found));
+    if (isWithin(scope.state, target.real)) draft.emptied.add(dirname(target.real));
+  }
+  return records;
+}

@@ -1,0 +1,60 @@
+/** Stages the manifest, the lock and the receipt, each only where its meaning has changed. */
+import { KitbagError } from "../core/errors.ts";
+import { formatLock, type LockFile } from "../core/lock.ts";
+import { editManifest, type Manifest } from "../core/manifest.ts";
+import { isSameServer } from "../core/mcp-server.ts";
+import { decodeText, encodeLike } from "../core/text.ts";
+import { identityOf } from "./plan.ts";
+import type { Project } from "./project.ts";
+import { formatReceipt, type Receipt, type Written } from "./receipt.ts";
+import type { Transaction } from "./transaction.ts";
+
+export interface Records extends LockFile, Receipt {
+  readonly manifest: Manifest;
+}
+
+export function stageRecords(
+  project: Project,
+  transaction: Transaction | undefined,
+  frozen: boolean | undefined,
+  records: Records,
+): void {
+  const { scope, bytes, receipt } = project;
+  const oldText = bytes.manifest ? decodeText(bytes.manifest) : "";
+  const text = editManifest(oldText, project.manifest, records.manifest);
+  // A lock whose line ends git converted is left alone.
+  const relocked =
+    project.isMended ||
+    differ(project.lock, records.packages) ||
+    differ(project.lockedServers, records.servers, isSameServer);
+  if (frozen && (relocked || text !== oldText)) {
+    const message = `this would change ${relocked ? "kitbag.lock" : "kitbag.toml"}, which \`--frozen\` forbids`;
+    throw new KitbagError("LOCK_OUTDATED", message, "run the command without `--frozen`");
+  }
+  if (text !== oldText)
+    transaction?.putFile(scope.manifestFile, bytes.manifest, encodeLike(bytes.manifest, text), true);
+  if (relocked || !(bytes.lock || frozen))
+    transaction?.putFile(scope.lockFile, bytes.lock, Buffer.from(formatLock(records)));
+  if (
+    differ(receipt.targets, records.targets, isSameRecord) ||
+    differ(receipt.inserts, records.inserts) ||
+    differ(receipt.disabled, records.disabled)
+  )
+    transaction?.putFile(scope.receiptFile, bytes.receipt, Buffer.from(formatReceipt(records, scope)));
+}
+
+function differ<K, V>(
+  a: ReadonlyMap<K, V>,
+  b: ReadonlyMap<K, V>,
+  same: (a: V, b: V) => boolean = Object.is,
+): boolean {
+  return a.size !== b.size || [...b].some(([key, value]) => !a.has(key) || !same(a.get(key) as V, value));
+}
+
+const isSameRecord = (a: Written, b: Written): boolean =>
+  a.package === b.package &&
+  a.from === b.from &&
+  a.setup === b.setup &&
+  a.baseUnknown === b.baseUnknown &&
+  String(a.clients) === String(b.clients) &&
+  identityOf(a.content) === identityOf(b.content);

@@ -1,0 +1,140 @@
+/** Reads a package's installed copies as the user has them, each beside the version that it was made from. */
+import { readFileSync } from "node:fs";
+import { basename, join } from "node:path";
+import { isError } from "../core/errors.ts";
+import { idOf } from "../core/kinds.ts";
+import type { Locked } from "../core/lock.ts";
+import { isLitter } from "../core/paths.ts";
+import { renderSubagent } from "../core/subagent.ts";
+import { composed } from "../core/text.ts";
+import { listingOf, makeTree, type Tree, type TreeFile, treeFile, withFiles } from "../core/tree.ts";
+import { fingerprint, inspect } from "../install/inspect.ts";
+import { type DiskFile, type Edit, editsOf, isVacant } from "../install/plan.ts";
+import { installedDigest, render } from "../install/render.ts";
+import type { Target } from "../install/targets.ts";
+import { canShare } from "../merge/merge-trees.ts";
+import { unsealed } from "../merge/role-edits.ts";
+import type { LockedTrees } from "./locked-trees.ts";
+import type { Workspace } from "./workspace.ts";
+
+export interface Copy {
+  readonly target: Target;
+  /** As messages give it. */
+  readonly key: string;
+  readonly seen: string;
+  /** The digest of the version that it was made from. */
+  readonly from?: string;
+  /** Absent where it is untouched. */
+  readonly edited?: {
+    /** A subagent's file is a Tree of one file, without its seal. */
+    readonly tree: Tree;
+    /** What kitbag wrote, in the same form; absent where that cannot be had. */
+    readonly base?: Tree;
+    /** Paths that the user added and that belong to this machine alone, such as links, `.env` and `node_modules`. */
+    readonly carried: readonly string[];
+  };
+}
+
+const LOCAL = /^(?:.*?\/)??(?:\.git|node_modules|\.?venv|\.env(?:\.(?!example$|sample$)[^/]+)?)(?=\/|$)/;
+
+export const subagentTree = (target: Target, file: Buffer): Tree =>
+  makeTree([treeFile(basename(target.real), unsealed(file))]);
+
+/** Leaves out what is absent, the package's own source, and whatever is not even the right kind of thing. */
+export async function copiesOf(space: Workspace, trees: LockedTrees, locked: Locked): Promise<Copy[]> {
+  const { survey, scope, cache } = space;
+  const id = idOf(locked);
+  const copies: Copy[] = [];
+  for (const target of locked.link ? [] : survey.targetsOf(id)) {
+    const found = inspect(target.real);
+    if (
+      isVacant(found) ||
+      found.type !== (target.subagent ? "file" : "folder") ||
+      survey.isOwnSource(locked, target, found)
+    )
+      continue;
+    const own = survey.ownPart(id, target, found);
+    const written = survey.writtenAt(id, target);
+    const from = written?.from ?? installedDigest(locked);
+    const copy = { target, from, key: scope.key(target.paths[0]), seen: fingerprint(found) };
+    const isUntouched = (): boolean => {
+      const owned = survey.owned(id, target, own);
+      return owned !== undefined && editsOf(own, owned).length === 0;
+    };
+    if (isUntouched()) {
+      copies.push(copy);
+      continue;
+    }
+    const version =
+      cache.get(from ?? "") ??
+      (from === installedDigest(locked) ? await unlessLost(trees.installed(locked)) : undefined);
+    const base = written?.baseUnknown ? undefined : version;
+    if (own.type !== "folder") {
+      const role = base?.files[0]?.bytes;
+      const pristine =
+        role &&
+        target.subagent &&
+        subagentTree(target, renderSubagent(role, target.subagent, "0".repeat(12)));
+      copies.push({
+        ...copy,
+        edited: { tree: subagentTree(target, readFileSync(target.real)), base: pristine, carried: [] },
+      });
+      continue;
+    }
+    const content =
+      written?.content ?? (version && listingOf(withFiles(render(version, locked), target.extras)));
+    const everything = own.files.flatMap(({ path }): Edit[] =>
+      isLitter(path) || target.extras.some((extra) => extra.path === path) ? [] : [{ path, change: "added" }],
+    );
+    const edits = content && version ? editsOf(own, content) : everything;
+    if (edits.length === 0) copies.push(copy);
+    else
+      copies.push({
+        ...copy,
+        edited: { base, ...editedTree(target.real, own.files, own.hasModes, version, edits) },
+      });
+  }
+  return copies;
+}
+
+export const unlessLost = (tree: Promise<Tree>): Promise<Tree | undefined> =>
+  tree.catch((error: unknown) => {
+    if (isError(error)) return undefined;
+    throw error;
+  });
+
+function editedTree(
+  folder: string,
+  onDisk: readonly DiskFile[],
+  hasModes: boolean,
+  version: Tree | undefined,
+  edits: readonly Edit[],
+): { tree: Tree; carried: string[] } {
+  const files = new Map(version?.files.map((file) => [composed(file.path), file]));
+  const shipped = [...files.keys()];
+  const found = new Map(onDisk.map((file) => [file.path, file]));
+  const carried = new Set<string>();
+  const added: TreeFile[] = [];
+  for (const { path } of edits) {
+    const old = files.get(composed(path));
+    const { hash, executable = false } = found.get(path) ?? {};
+    files.delete(composed(path));
+    if (hash === undefined) continue;
+    const local = old ? undefined : LOCAL.exec(path)?.[0];
+    const isWhole =
+      local !== undefined && (carried.has(local) || !shipped.some((one) => one.startsWith(`${local}/`)));
+    if (local !== undefined || !/^[0-9a-f]{64}$/.test(hash)) carried.add(isWhole ? local : path);
+    else {
+      const file = treeFile(path, readFileSync(join(folder, path)), hasModes ? executable : old?.executable);
+      if (old) files.set(composed(path), file);
+      else added.push(file);
+    }
+  }
+  const kept = [...files.values()];
+  const allFit = canShare([...kept, ...added]);
+  for (const file of added) {
+    if (allFit || canShare([...kept, file])) kept.push(file);
+    else carried.add(file.path);
+  }
+  return { tree: makeTree(kept), carried: [...carried] };
+}

@@ -1,0 +1,140 @@
+/** `kitbag diff --local` and `--base`: what the user changed, and what a branch changed in the lock. */
+import { pathToFileURL } from "node:url";
+import { KitbagError } from "../core/errors.ts";
+import { labelOf, namedBy, type PackageId } from "../core/kinds.ts";
+import { formatLocked, LOCK_FILE, type Locked, NO_LOCK, parseLock } from "../core/lock.ts";
+import { isSameServer } from "../core/mcp-server.ts";
+import { isWithin, joinPath, slashRelative } from "../core/paths.ts";
+import { parseSource } from "../core/source-spec.ts";
+import { compareText } from "../core/text.ts";
+import type { Tree } from "../core/tree.ts";
+import { groupBy } from "../core/values.ts";
+import type { Context } from "../host/context.ts";
+import { realPath } from "../host/files.ts";
+import { gitReason, runGit } from "../host/git.ts";
+import type { Scope } from "../install/scope.ts";
+import { type Review, review, type Version } from "../review/review.ts";
+import { copiesOf, unlessLost } from "./copies.ts";
+import { findInstalled, lockedNamed, requireManifest, scopeHolding } from "./installed.ts";
+import { LockedTrees, patchOf } from "./locked-trees.ts";
+import { withSources, withWorkspace } from "./workspace.ts";
+
+export function diffLocal(ctx: Context, here: Scope, names: readonly string[]): Promise<Review[]> {
+  const scope = names.length > 0 ? scopeHolding(ctx, here, names) : here;
+  return withSources(ctx, scope, (sources) =>
+    withWorkspace(ctx, scope, "read", async (space) => {
+      requireManifest(space);
+      const trees = new LockedTrees(space, sources);
+      const reviews: Review[] = [];
+      for (const locked of lockedNamed(space, names)) {
+        const edited = (await copiesOf(space, trees, locked)).flatMap(({ target, edited }) =>
+          edited ? { target, ...edited } : [],
+        );
+        for (const group of groupBy(edited, ({ tree, carried }) => `${tree.digest} ${carried}`).values()) {
+          const [{ target, base, tree, carried }] = group;
+          // Where the version that was edited is not known, the locked one is the nearest there is.
+          const before = base ?? (target.subagent ? undefined : await unlessLost(trees.installed(locked)));
+          const found = review(locked, { tree: before }, { tree }, target.subagent && tree.files[0]?.path);
+          const notices = [
+            ...(base
+              ? []
+              : [
+                  {
+                    type: "base",
+                    label: "the version that you edited is not known, so some of this may not be yours",
+                    values: [],
+                  },
+                ]),
+            ...found.notices,
+            ...(carried.length > 0
+              ? [{ type: "local", label: "also added, and not shown", values: carried }]
+              : []),
+          ];
+          reviews.push({
+            ...found,
+            notices,
+            from: locked,
+            to: locked,
+            copies: group.map((one) => one.target.paths[0]),
+          });
+        }
+      }
+      return reviews;
+    }),
+  );
+}
+
+/** Compares with the point where the branch left `ref`, so that what has happened on `ref` since does not show. */
+export function diffBase(
+  ctx: Context,
+  scope: Scope,
+  ref: string,
+  names: readonly string[],
+): Promise<Review[]> {
+  const git = (...args: string[]): ReturnType<typeof runGit> => runGit(ctx, ["-C", scope.root, ...args]);
+  return withSources(ctx, scope, (sources) =>
+    withWorkspace(ctx, scope, "read", async (space) => {
+      const named = await git(
+        "rev-parse",
+        "--show-toplevel",
+        "--verify",
+        "--end-of-options",
+        `${ref}^{commit}`,
+      );
+      const [top = "", tip = ""] = named.stdout.trim().split("\n");
+      if (!named.ok) {
+        const hint = "name a branch or commit of this repository; in CI, fetch it first";
+        throw new KitbagError("REF_NOT_FOUND", `git cannot find "${ref}": ${gitReason(named)}`, hint);
+      }
+      const commit = (await git("merge-base", tip, "HEAD")).stdout.trim() || tip;
+      const fileAtBase = async (path: string): Promise<string | undefined> => {
+        const { ok, stdout } = await git("cat-file", "blob", `${commit}:./${scope.key(path)}`);
+        return ok ? stdout : undefined;
+      };
+      const text = await fileAtBase(scope.lockFile);
+      const base =
+        text === undefined ? NO_LOCK : parseLock(text.replace(/^\uFEFF/, ""), `${LOCK_FILE} at ${ref}`);
+      const trees = new LockedTrees(space, sources);
+
+      async function earlier(locked: Locked): Promise<Tree> {
+        const folder = locked.type === "folder" ? realPath(scope.locate(locked.source)) : undefined;
+        if (folder !== undefined && isWithin(top, folder) && !space.cache.has(locked.digest ?? "")) {
+          const gitDir = (await git("rev-parse", "--absolute-git-dir")).stdout.trim();
+          const repository = await sources.repository(parseSource(pathToFileURL(top).href));
+          const source = await repository.sourceAt({ gitDir, commit }, undefined);
+          const path = joinPath(slashRelative(top, folder), locked.path);
+          space.cache.put(
+            (await source.fetch({ ...locked, name: locked.package ?? locked.name, path })).tree,
+          );
+        }
+        const patch = locked.patch && (await fileAtBase(scope.patchFile(locked)));
+        return trees.installed(locked, patch && patchOf(Buffer.from(patch)).text);
+      }
+
+      const servers = [...base.servers.keys(), ...space.lockedServers.keys()].map(
+        (name): PackageId => `mcp:${name}`,
+      );
+      const all = [...new Set([...base.packages.keys(), ...space.lock.keys(), ...servers])].sort((a, b) =>
+        compareText(labelOf(a), labelOf(b)),
+      );
+      const reviews: Review[] = [];
+      for (const id of names.length > 0 ? names.map((name) => findInstalled(space, all, name)) : all) {
+        const { name } = namedBy(id);
+        const [old, now] = [base.packages.get(id), space.lock.get(id)];
+        const [oldServer, server] = [base.servers, space.lockedServers].map((own) =>
+          servers.includes(id) ? own.get(name) : undefined,
+        );
+        if ((old && formatLocked(old)) === (now && formatLocked(now)) && isSameServer(oldServer, server))
+          continue;
+        const before: Version | undefined = old
+          ? { locked: old, tree: now && !old.link ? await unlessLost(earlier(old)) : undefined }
+          : oldServer && { servers: { [name]: oldServer } };
+        const after: Version | undefined = now
+          ? { locked: now, tree: now.link ? undefined : await trees.installed(now) }
+          : server && { servers: { [name]: server } };
+        reviews.push(review(namedBy(id), before, after));
+      }
+      return reviews;
+    }),
+  );
+}

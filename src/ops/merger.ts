@@ -1,0 +1,155 @@
+/**
+ * Runs the merges of one command, and settles their conflicts as the user says. A merge by hand is done
+ * in kitbag's state folder, so no client ever loads a conflict marker.
+ */
+import { writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { KitbagError } from "../core/errors.ts";
+import { readFrontmatter } from "../core/frontmatter.ts";
+import { ENTRY_FILES, labelOf, type Named } from "../core/kinds.ts";
+import { indented } from "../core/text.ts";
+import { makeTree, sha256, type Tree, type TreeFile, treeFile } from "../core/tree.ts";
+import { exists, makeFolder, readIfPresent } from "../host/files.ts";
+import type { Draft } from "../install/draft.ts";
+import { fingerprint, inspect } from "../install/inspect.ts";
+import { MARKER, type Side } from "../merge/merge-text.ts";
+import { type FileConflict, mergeTrees, settledFor, type TreeMerge } from "../merge/merge-trees.ts";
+import type { Choice } from "./select.ts";
+import type { Workspace } from "./workspace.ts";
+
+export type Resolution = Side | "by-hand";
+
+export interface MergeOptions {
+  readonly resolve?: Resolution;
+  /** Asks a person to choose one. */
+  readonly pick?: (question: string, choices: readonly Choice[]) => Promise<string>;
+}
+
+export interface Merge {
+  readonly named: Named;
+  /** Absent where the version that both started from cannot be had. */
+  readonly base?: Tree;
+  readonly mine: Tree;
+  readonly theirs: Tree;
+  /** Says where a conflict is, for people. */
+  readonly where: (conflict: FileConflict, line?: FileConflict["lines"][number]) => string;
+  /** Both sides are the user's, so either choice takes the first, after a backup. */
+  readonly bothMine?: boolean;
+}
+
+const CHOICES: readonly (Choice & { value: Resolution | "stop" })[] = [
+  { value: "stop", label: "Stop", hint: "nothing is changed" },
+  { value: "mine", label: "Keep mine", hint: "where they conflict; their other changes still come in" },
+  { value: "theirs", label: "Take theirs", hint: "where they conflict; your copy goes to a backup" },
+  { value: "by-hand", label: "Merge by hand", hint: "in a folder that no client reads" },
+];
+const SIDES = ["mine", "theirs"] as const;
+
+const isSound = ({ path, bytes }: TreeFile): boolean =>
+  !ENTRY_FILES.includes(path) || !readFrontmatter(bytes).fault;
+
+export class Merger {
+  private readonly problems: string[] = [];
+  private readonly folders: string[] = [];
+
+  constructor(
+    private readonly space: Workspace,
+    private readonly draft: Draft,
+    private readonly options: MergeOptions & { readonly dryRun?: boolean },
+  ) {}
+
+  /** `discards` says that some of mine is not in the result. After a conflict that stands, the result only lets the other merges go on. */
+  async merge(merge: Merge): Promise<{ tree: Tree; discards: boolean }> {
+    const { named, base, mine, theirs, where, bothMine = false } = merge;
+    const merged = mergeTrees(base ?? makeTree([]), mine, theirs, isSound);
+    if (merged.conflicts.length === 0 && (base || mine.digest === theirs.digest))
+      return { tree: settledFor(merged, "mine"), discards: false };
+
+    const lines = merged.conflicts.flatMap((conflict) =>
+      base
+        ? (conflict.lines.length > 0 ? conflict.lines : [undefined]).map(
+            (line) => `${where(conflict, line)}: ${conflict.reason}`,
+          )
+        : `${where(conflict)}: it differs from the new version`,
+    );
+    if (!base)
+      lines.unshift(
+        `the version that you edited ${labelOf(named)} from is not known or cannot be had, so your edits cannot be told from theirs`,
+      );
+    const key = sha256([base?.digest, mine.digest, theirs.digest].join()).slice(0, 8);
+    const folder = join(this.space.scope.state, "merges", `${named.name}-${key}`);
+    const isBegun = exists(folder);
+    const how = this.options.resolve ?? (isBegun ? "by-hand" : await this.ask(named, lines));
+    if (how === "mine" || how === "theirs") {
+      const tree = !base && how === "theirs" ? theirs : settledFor(merged, bothMine ? "mine" : how);
+      return { tree, discards: how === "theirs" || bothMine };
+    }
+    if (how === "by-hand" && !isBegun && !this.options.dryRun) begin(folder, merged);
+    const open = isBegun
+      ? merged.conflicts.filter((conflict) => !isSettled(folder, conflict))
+      : merged.conflicts;
+    if (isBegun && open.length === 0) {
+      // What was merged by hand is the user's work too, and the folder may hold more of it than gets installed.
+      this.draft.backUp(folder, folder);
+      this.draft.transaction?.remove(folder, fingerprint(inspect(folder)));
+      this.draft.emptied.add(dirname(folder));
+      return { tree: finished(folder, merged), discards: true };
+    }
+    if (how === "by-hand") this.folders.push(folder);
+    const { scope } = this.space;
+    this.problems.push(
+      ...(isBegun ? open.map(({ path }) => `${scope.key(join(folder, path))} is not merged yet`) : lines),
+    );
+    return { tree: settledFor(merged, "mine"), discards: false };
+  }
+
+  addProblem(problem: string): void {
+    this.problems.push(problem);
+  }
+
+  refuseAny(): void {
+    if (this.problems.length === 0) return;
+    const folders = this.folders.map((folder) => this.space.scope.key(folder)).join(" and ");
+    const hint = `edit the files in ${folders} until no conflict marker and no .mine or .theirs file is left, then run the command again`;
+    throw new KitbagError(
+      "MERGE_CONFLICT",
+      `your edits conflict, so nothing was changed${indented(this.problems)}`,
+      folders ? hint : undefined,
+    );
+  }
+
+  private async ask(named: Named, lines: readonly string[]): Promise<string | undefined> {
+    const { pick } = this.options;
+    if (!pick) return undefined;
+    this.space.ctx.report.warn(`your edits to ${labelOf(named)} conflict${indented(lines)}`);
+    return pick(`What should become of ${labelOf(named)}?`, CHOICES);
+  }
+}
+
+function begin(folder: string, { conflicts }: TreeMerge): void {
+  const write = (path: string, bytes: Buffer): void => {
+    makeFolder(dirname(join(folder, path)));
+    writeFileSync(join(folder, path), bytes);
+  };
+  makeFolder(folder);
+  for (const conflict of conflicts) {
+    if (conflict.marked) write(conflict.path, conflict.marked);
+    for (const side of conflict.marked ? [] : SIDES) {
+      const file = conflict[side];
+      if (file) write(`${conflict.path}.${side}`, file.bytes);
+    }
+  }
+}
+
+const isSettled = (folder: string, { path }: FileConflict): boolean =>
+  !SIDES.some((side) => exists(join(folder, `${path}.${side}`))) &&
+  !MARKER.test(readIfPresent(join(folder, path))?.toString() ?? "");
+
+const finished = (folder: string, { files, conflicts }: TreeMerge): Tree =>
+  makeTree([
+    ...files,
+    ...conflicts.flatMap(({ path, mine, theirs }) => {
+      const bytes = readIfPresent(join(folder, path));
+      return bytes ? treeFile(path, bytes, (mine ?? theirs)?.executable) : [];
+    }),
+  ]);

@@ -1,0 +1,142 @@
+/** `kitbag patch`: saves a package's edits for the team, or drops its patch. */
+import { KitbagError } from "../core/errors.ts";
+import { idOf, labelOf, type Named } from "../core/kinds.ts";
+import type { Locked } from "../core/lock.ts";
+import { listSome } from "../core/text.ts";
+import { makeTree, type Tree, treeFile, withLf } from "../core/tree.ts";
+import type { Context } from "../host/context.ts";
+import type { Override } from "../install/change.ts";
+import { installedDigest } from "../install/render.ts";
+import type { Scope } from "../install/scope.ts";
+import { roleFrom } from "../merge/role-edits.ts";
+import { type Copy, copiesOf } from "./copies.ts";
+import type { Version } from "./edits.ts";
+import { lockedNamed, scopeHolding } from "./installed.ts";
+import { type Done, Revision, type RevisionOptions } from "./revision.ts";
+import { resolveAll } from "./update.ts";
+import { withSources, withWorkspace } from "./workspace.ts";
+
+export interface PatchOptions extends RevisionOptions {
+  readonly names: readonly string[];
+  /** Drop the patch. Its edits stay in the installed copies, as edits. */
+  readonly remove?: boolean;
+}
+
+export interface Patched extends Done {
+  readonly patches: readonly (Named & { file: string; action: "saved" | "removed" | "unchanged" })[];
+}
+
+export function patch(ctx: Context, here: Scope, options: PatchOptions): Promise<Patched> {
+  const scope = scopeHolding(ctx, here, options.names);
+  return withSources(ctx, scope, (sources) =>
+    withWorkspace(ctx, scope, options.dryRun ? "preview" : "write", async (space) => {
+      const revision = new Revision(space, sources, options, []);
+      const packages = lockedNamed(space, options.names);
+      for (const locked of packages) await (options.remove ? drop(revision, locked) : save(revision, locked));
+      await resolveAll(revision, space.manifest, false);
+      const revised = await revision.finish(space.manifest, new Set());
+      revised.commit();
+      const patches = packages.map((old) => {
+        const now = revision.lock.get(idOf(old))?.patch;
+        const action = now === old.patch && !options.remove ? "unchanged" : now ? "saved" : "removed";
+        return { kind: old.kind, name: old.name, file: scope.patchFile(old), action } as const;
+      });
+      return { ...revised, patches };
+    }),
+  );
+}
+
+async function save(revision: Revision, locked: Locked): Promise<void> {
+  const { space, trees } = revision;
+  const label = labelOf(locked);
+  if (locked.link)
+    throw new KitbagError(
+      "NOT_MERGEABLE",
+      `${label} is a link, so its edits are in its source already`,
+      "commit them there",
+    );
+  const copies = await copiesOf(space, trees, locked);
+  const behind = copies.find(({ edited, from }) => edited && from !== installedDigest(locked));
+  if (behind)
+    throw new KitbagError(
+      "LOCK_OUTDATED",
+      `${behind.key} was edited at another version than the locked one`,
+      "run `kitbag install --merge` first",
+    );
+  const edits = await revision.edits();
+  const current = await trees.installed(locked);
+  const [first, ...others] = copies.flatMap((copy) => versionIn(copy, current));
+  if (!first && !locked.patch)
+    throw new KitbagError(
+      "NOT_MERGEABLE",
+      `${label} has no edits to save`,
+      "edit its installed files first; `kitbag diff --local` shows what you changed",
+    );
+  const { tree, discards } = first
+    ? await edits.combine(locked, current, [first, ...others])
+    : { tree: current, discards: false };
+  const local = copies.flatMap(({ key, edited }) => edited?.carried.map((path) => `${key}/${path}`) ?? []);
+  if (local.length > 0)
+    space.ctx.report.warn(
+      `a patch holds no links, secrets or installed libraries, so it leaves out ${listSome(local, 3)}`,
+    );
+
+  const pinned = revision.pinned(locked);
+  const saved = edits.patches.save(
+    pinned,
+    await edits.patches.baseOf(pinned),
+    tree,
+    false,
+    tree.digest === current.digest,
+  );
+  const overrides = copies.flatMap((copy): [string, Override][] =>
+    copy.edited
+      ? [
+          [
+            copy.target.real,
+            { seen: copy.seen, content: "package", carried: edits.carried(copy, tree), backUp: discards },
+          ],
+        ]
+      : [],
+  );
+  await revision.take(edits.patches.amend(saved, { overrides: new Map(overrides) }));
+}
+
+/** The package as one copy has it. Line ends that git converted are no part of an edit. */
+function versionIn({ key, target: { subagent }, edited }: Copy, current: Tree): Version[] {
+  const [entry] = current.files;
+  const [file] = edited?.tree.files ?? [];
+  if (!edited) return [];
+  if (subagent && entry && file) {
+    const role = roleFrom(entry.bytes, subagent, file.bytes);
+    if (role) return [{ key, tree: makeTree([treeFile(entry.path, role)]) }];
+    const hint =
+      "a patch can hold its prompt, its description, and the keys that kitbag passes to Claude Code; take the rest out";
+    throw new KitbagError("NOT_MERGEABLE", `${key} has an edit that a role cannot express`, hint);
+  }
+  const files = edited.tree.files.map((one) => {
+    const shipped = current.files.find(({ path }) => path === one.path);
+    const bytes = shipped && !shipped.bytes.includes(13) ? withLf(one.bytes) : undefined;
+    return bytes ? treeFile(one.path, bytes, one.executable) : one;
+  });
+  return [{ key, tree: makeTree(files) }];
+}
+
+async function drop(revision: Revision, locked: Locked): Promise<void> {
+  const { space, trees } = revision;
+  if (!locked.patch)
+    throw new KitbagError(
+      "NOT_INSTALLED",
+      `${labelOf(locked)} has no patch`,
+      "`kitbag list` marks the packages that have one",
+    );
+  const { patches } = await revision.edits();
+  const pinned = revision.pinned(locked);
+  const base = await patches.baseOf(pinned);
+  // A subagent's file has no way to be both sealed and edited, so an untouched one goes back to the role.
+  const staying = (await copiesOf(space, trees, locked)).filter(
+    ({ target, edited }) => edited || !target.subagent,
+  );
+  const overrides = new Map(staying.map(({ target, seen }) => [target.real, { seen }]));
+  await revision.take(patches.amend(patches.save(pinned, base, base, true), { overrides }));
+}

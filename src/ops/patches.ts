@@ -1,0 +1,142 @@
+/** Keeps each package's patch file, its lock entry and its Tree in step, and carries a patch over to a new version. */
+import { dirname } from "node:path";
+import { checkEntry, fatalFault } from "../check/check-entry.ts";
+import { isError, KitbagError } from "../core/errors.ts";
+import { idOf, KINDS, labelOf } from "../core/kinds.ts";
+import { formatLocked } from "../core/lock.ts";
+import type { Tree } from "../core/tree.ts";
+import { fileFingerprint } from "../install/inspect.ts";
+import { renamed } from "../install/render.ts";
+import { applyPatch, formatPatch, hunkAt, type Patch, parsePatch } from "../merge/patch.ts";
+import { unlessLost } from "./copies.ts";
+import { lockedContents } from "./lock-package.ts";
+import { missingPatch, patchOf, readPatch } from "./locked-trees.ts";
+import type { Merger } from "./merger.ts";
+import type { Revision, Taken } from "./revision.ts";
+
+export class Patches {
+  private readonly settled = new WeakSet<Taken>();
+
+  constructor(
+    private readonly revision: Revision,
+    private readonly merger: Merger,
+  ) {}
+
+  /** The package with its patch, if it has one. */
+  async settle(taken: Taken): Promise<Taken> {
+    const { space, trees } = this.revision;
+    const { locked } = taken;
+    const file = locked.link || this.settled.has(taken) ? undefined : readPatch(space.scope, locked);
+    if (!file) {
+      if (space.lock.get(idOf(locked))?.patch && !locked.link && !this.settled.has(taken))
+        throw missingPatch(space.scope, locked);
+      return taken;
+    }
+    // What the package asks for is read from the patched Tree, when it is wanted.
+    if (file.hash === locked.patch)
+      return { ...taken, supply: () => trees.installed(locked), traits: undefined };
+
+    const patch = parsePatch(file.text, space.scope.key(space.scope.patchFile(locked)));
+    const base = await this.baseOf(taken);
+    const { tree, discards } =
+      patch.base === base.digest
+        ? { tree: applyPatch(base, patch), discards: false }
+        : await this.carry(taken, patch, base);
+    if (tree.digest === base.digest)
+      space.ctx.report.note(
+        `${patch.name} changes nothing in this version of ${labelOf(locked)}, and is removed`,
+      );
+    return this.save(taken, base, tree, discards, patch.base === base.digest && patch.result === tree.digest);
+  }
+
+  async baseOf({ locked, canonical }: Taken): Promise<Tree> {
+    return renamed(canonical ?? (await this.revision.trees.get(locked)), locked);
+  }
+
+  /** Stages the patch that makes `result` of `base`. With `asItIs`, the file says so already. */
+  save(taken: Taken, base: Tree, result: Tree, backUp: boolean, asItIs = false): Taken {
+    const { space, change, options } = this.revision;
+    const { draft } = change;
+    const { kind, name } = taken.locked;
+    const path = space.scope.patchFile(taken.locked);
+    const old = readPatch(space.scope, taken.locked);
+    const patch =
+      result.digest === base.digest
+        ? undefined
+        : asItIs
+          ? old
+          : patchOf(Buffer.from(formatPatch(base, result)));
+    if (old && backUp) draft.backUp(path, path);
+    if (patch && patch.hash !== old?.hash) draft.transaction?.putFile(path, old?.bytes, patch.bytes, true);
+    if (old && !patch) {
+      draft.transaction?.remove(path, fileFingerprint(old.bytes));
+      draft.emptied.add(dirname(path)).add(space.scope.patches);
+    }
+
+    const { entry, pluginPart } = KINDS[kind];
+    const bytes = result.files.find((one) => one.path === entry)?.bytes;
+    const summary = pluginPart || !bytes ? undefined : checkEntry(bytes, name, kind);
+    const fault = summary
+      ? fatalFault(summary, entry)
+      : pluginPart
+        ? undefined
+        : new KitbagError("PACKAGE_INVALID", `there is no ${entry}`);
+    if (fault)
+      throw new KitbagError(
+        fault.code,
+        `with its edits, ${labelOf(taken.locked)} cannot be installed: ${fault.message}`,
+        "mend the edits",
+      );
+    if (!options.dryRun) space.cache.put(result);
+    const fresh = {
+      ...taken.locked,
+      ...(summary && lockedContents(summary, result, taken.locked)),
+      patch: patch?.hash,
+      patchedDigest: patch && result.digest,
+    };
+    const locked = formatLocked(fresh) === formatLocked(taken.locked) ? taken.locked : fresh;
+    const saved = { ...taken, locked, supply: result, traits: summary?.traits };
+    this.settled.add(saved);
+    return saved;
+  }
+
+  /** Lets a package that `save` gave go through `settle` once more with other fields. */
+  amend(taken: Taken, more: Partial<Taken>): Taken {
+    const amended = { ...taken, ...more };
+    this.settled.add(amended);
+    return amended;
+  }
+
+  /** A merge of three ways where the patch's own base can be had, and else hunk by hunk. */
+  private async carry(
+    { locked }: Taken,
+    patch: Patch,
+    theirs: Tree,
+  ): Promise<{ tree: Tree; discards: boolean }> {
+    const { space, trees, options } = this.revision;
+    const old = space.lock.get(idOf(locked));
+    const earlier =
+      space.cache.get(patch.base) ??
+      (old && (await unlessLost(trees.get(old).then((tree) => renamed(tree, old)))));
+    if (earlier?.digest === patch.base) {
+      return this.merger.merge({
+        named: locked,
+        base: earlier,
+        mine: applyPatch(earlier, patch),
+        theirs,
+        where: ({ path }, line) => `${hunkAt(patch, path, line?.baseLine)} no longer applies`,
+      });
+    }
+    try {
+      return { tree: applyPatch(theirs, patch), discards: false };
+    } catch (error) {
+      if (!isError(error, "PATCH_FAILED")) throw error;
+      if (options.resolve === "theirs") return { tree: theirs, discards: true };
+      throw new KitbagError(
+        error.code,
+        error.message,
+        "mend the hunk, or drop the patch with `--theirs`, which keeps a backup",
+      );
+    }
+  }
+}

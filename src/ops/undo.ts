@@ -1,0 +1,71 @@
+/** `kitbag undo`: puts back what the last change replaced. That is a change too, so a second undo redoes it. */
+import { basename, join } from "node:path";
+import { KitbagError } from "../core/errors.ts";
+import { isWithin } from "../core/paths.ts";
+import { compareText, indented } from "../core/text.ts";
+import type { Context } from "../host/context.ts";
+import { exists, readIfPresent, removeIfEmpty } from "../host/files.ts";
+import { type Backup, Draft } from "../install/draft.ts";
+import { ABSENT, fingerprint, inspect } from "../install/inspect.ts";
+import { oldOf, readJournal } from "../install/journal.ts";
+import { isVacant, withoutMade } from "../install/plan.ts";
+import { withMutex } from "../install/project.ts";
+import { NO_RECEIPT, parseReceipt } from "../install/receipt.ts";
+import type { Scope } from "../install/scope.ts";
+import { DONE, stagedHere } from "../install/staging.ts";
+
+export interface Undone {
+  readonly paths: readonly { readonly path: string; readonly action: "restored" | "removed" }[];
+  readonly backups: readonly Backup[];
+}
+
+/** It reads neither the manifest nor the lock, so it also works where the last change left one of them in doubt. */
+export function undo(
+  ctx: Context,
+  scope: Scope,
+  options: { force?: boolean; dryRun?: boolean },
+): Promise<Undone> {
+  const work = async (): Promise<Undone> => {
+    const journal = stagedHere(scope.undo) ? readJournal(scope, join(scope.undo, DONE)) : undefined;
+    if (!journal) throw new KitbagError("NOTHING_TO_UNDO", `there is no change to undo in ${scope.root}`);
+    const text = readIfPresent(scope.receiptFile)?.toString();
+    const { targets } = text ? parseReceipt(text, scope) : NO_RECEIPT;
+    const draft = new Draft(scope, ctx.report, options);
+    const changed: string[] = [];
+    const paths: Undone["paths"][number][] = [];
+    for (const { target, slot, before, after } of journal.swaps) {
+      const found = inspect(target);
+      const now = fingerprint(found);
+      if (isWithin(scope.backups, target) || now === before) continue;
+      const old = oldOf({ slot: join(scope.undo, basename(slot)) });
+      if (before !== ABSENT && (!exists(old) || fingerprint(inspect(old)) !== before))
+        throw new KitbagError(
+          "NOTHING_TO_UNDO",
+          `the earlier copy of ${scope.key(target)} is gone or damaged`,
+          "restore it from git",
+        );
+      const { setup, content } = targets.get(scope.key(target)) ?? {};
+      const own = setup && content ? withoutMade(found, setup.made, content) : found;
+      if (target !== scope.receiptFile && !isVacant(found) && ![now, fingerprint(own)].includes(after)) {
+        if (options.force) draft.backUp(target, target);
+        else changed.push(scope.key(target));
+      }
+      if (before === ABSENT) draft.transaction?.remove(target, now);
+      else draft.transaction?.putCopy(target, old, now);
+      if (!isWithin(scope.state, target))
+        paths.push({ path: target, action: before === ABSENT ? "removed" : "restored" });
+    }
+    if (changed.length > 0) {
+      const message = `these have changed since the last command, so nothing was undone${indented(changed)}`;
+      throw new KitbagError(
+        "LOCAL_EDITS",
+        message,
+        "pass `--force` to undo it all the same, with a backup of these",
+      );
+    }
+    draft.transaction?.commit();
+    for (const folder of options.dryRun ? [] : journal.folders.toReversed()) removeIfEmpty(folder);
+    return { paths: paths.sort((a, b) => compareText(a.path, b.path)), backups: draft.backups };
+  };
+  return options.dryRun ? work() : withMutex(ctx, scope, work);
+}

@@ -1,0 +1,156 @@
+/** `kitbag outdated`, `diff` and `update`: one proposal, which they list, show or carry out. */
+import { KitbagError } from "../core/errors.ts";
+import { idOf, labelOf, type PackageId } from "../core/kinds.ts";
+import type { Locked } from "../core/lock.ts";
+import type { Manifest } from "../core/manifest.ts";
+import { compareText, count } from "../core/text.ts";
+import { type Context, withTask } from "../host/context.ts";
+import type { Access } from "../install/project.ts";
+import { installedDigest, renamed } from "../install/render.ts";
+import type { Scope } from "../install/scope.ts";
+import { Graph } from "../resolve/graph.ts";
+import { type Review, review } from "../review/review.ts";
+import { NOT_NOW } from "./consent.ts";
+import { unlessLost } from "./copies.ts";
+import { Dependencies } from "./dependencies.ts";
+import { lockedNamed, requireManifest, scopeHolding } from "./installed.ts";
+import { lockedFor } from "./lock-entry.ts";
+import { type Done, NOTHING_DONE, Revision, type RevisionOptions, type Taken } from "./revision.ts";
+import { type Check, checkUpstream } from "./upstream.ts";
+import { anyWith, withSources, withWorkspace } from "./workspace.ts";
+
+export interface Scoped {
+  /** All of the packages, where there are none. */
+  readonly names: readonly string[];
+  /** Go past each entry's ref to the newest tag, and past the pin of a package that is named. */
+  readonly latest?: boolean;
+}
+
+export interface UpdateOptions extends RevisionOptions, Scoped {
+  /** Shows what is about to change, and says whether to go on. */
+  readonly approve: (reviews: readonly Review[]) => Promise<boolean>;
+}
+
+export interface Proposal {
+  readonly checks: readonly Check[];
+  readonly reviews: readonly Review[];
+}
+
+const LOOKING = { dryRun: true, consent: NOT_NOW, resolve: "theirs" } as const;
+
+function withChecks<T>(
+  ctx: Context,
+  here: Scope,
+  access: Access,
+  options: RevisionOptions & Scoped,
+  work: (revision: Revision, checks: readonly Check[]) => Promise<T>,
+): Promise<T> {
+  const scope = options.names.length > 0 ? scopeHolding(ctx, here, options.names) : here;
+  return withSources(ctx, scope, (sources) =>
+    withWorkspace(ctx, scope, access, async (space) => {
+      requireManifest(space);
+      const revision = new Revision(space, sources, options, []);
+      const unlocked = [...space.manifest.entries.keys()].filter((id) => !space.lock.has(id));
+      if (unlocked.length > 0 && options.names.length === 0)
+        ctx.report.warn(
+          `${count(unlocked.length, "package")} of kitbag.toml ${unlocked.length > 1 ? "are" : "is"} not locked yet, and cannot be checked; run \`kitbag install\``,
+        );
+      const packages = lockedNamed(space, options.names);
+      return work(revision, await withTask(ctx, "Checking", () => checkUpstream(revision, packages)));
+    }),
+  );
+}
+
+export const outdated = (ctx: Context, scope: Scope, names: readonly string[]): Promise<readonly Check[]> =>
+  withChecks(ctx, scope, "preview", { ...LOOKING, names }, async (_revision, checks) => checks);
+
+/** Where a patch conflicts, the report shows upstream's side. */
+export const diffUpstream = (ctx: Context, scope: Scope, options: Scoped): Promise<Proposal> =>
+  withChecks(ctx, scope, "preview", { ...options, ...LOOKING }, async (revision, checks) => ({
+    checks,
+    reviews: await reviewsOf(revision, await propose(revision, checks, options)),
+  }));
+
+export const update = (ctx: Context, scope: Scope, options: UpdateOptions): Promise<Done & Proposal> =>
+  withChecks(
+    ctx,
+    scope,
+    options.dryRun ? "preview" : "write",
+    { ...options, merge: true },
+    async (revision, checks) => {
+      const manifest = await propose(revision, checks, options);
+      if (revision.taken.size === 0) return { ...NOTHING_DONE, checks, reviews: [] };
+      const reviews = await reviewsOf(revision, manifest);
+      if (reviews.length > 0 && !(await options.approve(reviews)))
+        throw new KitbagError("CANCELLED", "cancelled");
+      const revised = await withTask(ctx, "Updating", () => revision.finish(manifest, new Set()));
+      revised.commit();
+      return { ...revised, checks, reviews };
+    },
+  );
+
+export async function resolveAll(
+  revision: Revision,
+  manifest: Manifest,
+  refresh: boolean,
+  newer?: ReadonlyMap<PackageId, Taken>,
+): Promise<void> {
+  if (!anyWith("needs", revision.lock)) return;
+  const unresolved = await new Dependencies(revision, refresh, newer).resolve(manifest);
+  if (unresolved) throw unresolved.error;
+}
+
+/** Takes each new version with its dependencies, and gives the manifest that goes with them. */
+async function propose(
+  revision: Revision,
+  checks: readonly Check[],
+  { names, latest }: Scoped,
+): Promise<Manifest> {
+  const { manifest, graph, survey } = revision.space;
+  const entries = new Map(manifest.entries);
+  const newer = new Map<PackageId, Taken>();
+  const roots = new Set<Locked | undefined>();
+  for (const check of checks) {
+    const { locked, status } = check;
+    const id = idOf(locked);
+    const entry = entries.get(id);
+    const isHeld =
+      status === "held" || ((status === "pinned" || entry?.pin !== undefined) && names.length === 0);
+    const taken = latest && !isHeld ? check.latest : check.wanted;
+    // After a pull the lock may be new already, and the edits still of the version before.
+    const isBehind = survey.records(id).some(({ written }) => written.from !== installedDigest(locked));
+    if (!taken && isBehind) roots.add(revision.lock.get(graph.chainTo(id)[0] ?? id));
+    if (!taken) continue;
+    if (!entry) {
+      newer.set(id, taken);
+      roots.add(revision.lock.get(graph.chainTo(id)[0] ?? id));
+      continue;
+    }
+    const { source, ref, path, commit, digest } = taken.locked;
+    const pin = entry.pin && (commit ?? digest);
+    const hasMoved = lockedFor(revision.space, entry) && (ref !== locked.ref || path !== locked.path);
+    if (hasMoved) entries.set(id, { ...entry, source, ref, path, pin });
+    else if (pin !== entry.pin) entries.set(id, { ...entry, pin });
+    await revision.take(taken);
+  }
+  for (const root of roots)
+    if (root && !revision.taken.has(idOf(root))) await revision.take(revision.pinned(root));
+  const proposed = { ...manifest, entries };
+  await resolveAll(revision, proposed, true, newer);
+  return proposed;
+}
+
+async function reviewsOf({ space, trees, lock, taken }: Revision, manifest: Manifest): Promise<Review[]> {
+  const graph = new Graph(manifest, lock);
+  const reviews: Review[] = [];
+  for (const [id, { locked, supply }] of taken) {
+    const old = space.lock.get(id);
+    if (old === locked || !graph.has(id)) continue;
+    const tree = typeof supply === "function" ? await supply() : supply;
+    const before = old && { locked: old, tree: await unlessLost(trees.installed(old)) };
+    reviews.push(review(locked, before, { locked, tree: locked.patch ? tree : renamed(tree, locked) }));
+  }
+  for (const [id, locked] of space.lock)
+    if (space.graph.has(id) && !graph.has(id)) reviews.push(review(locked, { locked }, undefined));
+  return reviews.sort((a, b) => compareText(labelOf(a), labelOf(b)));
+}

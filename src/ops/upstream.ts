@@ -1,0 +1,251 @@
+/** Asks the sources what they hold now. Each repository's refs are listed once, and what moved comes in one fetch. */
+import { isError, KitbagError } from "../core/errors.ts";
+import { idOf, labelOf, type PackageId } from "../core/kinds.ts";
+import { describeOrigin, type Locked } from "../core/lock.ts";
+import { mayBeCommit } from "../core/source-spec.ts";
+import { groupBy } from "../core/values.ts";
+import { limiter } from "../host/pacing.ts";
+import { inRange, newestTag } from "../resolve/versions.ts";
+import type { Source } from "../sources/source.ts";
+import { lockEntry, lockedFor } from "./lock-entry.ts";
+import { lockPackage } from "./lock-package.ts";
+import { offersIn, offersNamed } from "./offers.ts";
+import type { Revision, Taken } from "./revision.ts";
+
+export interface Check {
+  readonly locked: Locked;
+  /**
+   * "moved" has the same bytes at another path or commit. "pinned" and "held" have a newer version that a pin
+   * or a dependant's range rules out. "broken" has one that cannot be installed.
+   */
+  readonly status:
+    | "current"
+    | "outdated"
+    | "moved"
+    | "pinned"
+    | "held"
+    | "vanished"
+    | "broken"
+    | "unreachable";
+  /** What `update` takes, and what `update --latest` takes, where that is not what is locked. */
+  readonly wanted?: Taken;
+  readonly latest?: Taken;
+  /** The locked commit is no longer what its ref leads to. */
+  readonly rewritten?: "force-pushed" | "tag-moved";
+  readonly message?: string;
+  readonly error?: KitbagError;
+}
+
+export async function checkUpstream(revision: Revision, packages: readonly Locked[]): Promise<Check[]> {
+  const { space } = revision;
+  const inTurn = limiter(6);
+  const isAsLocked = (locked: Locked): boolean => {
+    const entry = space.manifest.entries.get(idOf(locked));
+    return !entry || lockedFor(space, entry) !== undefined;
+  };
+  const groups = groupBy(
+    packages.filter(({ link }) => !link),
+    (locked) => (isAsLocked(locked) ? `${locked.type} ${locked.source}` : locked),
+  );
+  const checks = [...groups].map(([key, group]) =>
+    inTurn(async (): Promise<Check[]> => {
+      try {
+        if (typeof key !== "string") return [await checkChangedEntry(revision, key)];
+        return await (group[0].type === "git"
+          ? checkRepository(revision, group)
+          : checkOther(revision, group));
+      } catch (error) {
+        if (!isError(error)) throw error;
+        return group.map((locked) => ({ locked, status: "unreachable", message: error.message, error }));
+      }
+    }),
+  );
+  const byId = new Map((await Promise.all(checks)).flat().map((check) => [idOf(check.locked), check]));
+  return packages
+    .flatMap((locked) => byId.get(idOf(locked)) ?? [])
+    .map((check) => restrained(revision, check, byId));
+}
+
+async function checkChangedEntry(revision: Revision, locked: Locked): Promise<Check> {
+  const entry = revision.space.manifest.entries.get(idOf(locked));
+  const wanted = entry && (await lockEntry(revision, entry, undefined));
+  return {
+    locked,
+    wanted,
+    latest: wanted,
+    status: "outdated",
+    message: "its entry in kitbag.toml has changed",
+  };
+}
+
+async function checkOther(revision: Revision, group: readonly [Locked, ...Locked[]]): Promise<Check[]> {
+  const source = await revision.trees.open(group[0]);
+  const checks: Check[] = [];
+  for (const locked of group) {
+    const check = await checkIn(revision, source, locked);
+    checks.push({ ...check, latest: check.wanted });
+  }
+  return checks;
+}
+
+async function checkRepository(revision: Revision, group: readonly [Locked, ...Locked[]]): Promise<Check[]> {
+  const repository = await revision.sources.repository(revision.trees.specOf(group[0]));
+  const refs = await repository.store.refs();
+  const tags = [...refs.keys()].flatMap((name) => /^refs\/tags\/(.+)/.exec(name)?.[1] ?? []);
+  const rows = group.map((locked) => {
+    const { ref = "HEAD", commit = "" } = locked;
+    const isCommit = !refs.has(ref) && mayBeCommit(ref) && commit.startsWith(ref.toLowerCase());
+    const isTag = tags.includes(ref.replace(/^refs\/tags\//, ""));
+    const latest = isCommit ? "HEAD" : ((isTag || !refs.has(ref) ? newestTag(tags, ref) : undefined) ?? ref);
+    const hasMoved = (name: string): boolean =>
+      refs.has(name) && (refs.get(name) !== commit || (name !== ref && !isCommit));
+    return { locked, ref, commit, isCommit, isTag, latest, hasMoved };
+  });
+  await repository.store.prefetch([
+    ...new Set(rows.flatMap(({ ref, latest, hasMoved }) => [ref, latest].filter(hasMoved))),
+  ]);
+  const lost = new Set<string>();
+  for (const [ref, moved] of groupBy(
+    rows.filter((row) => !row.isTag && row.hasMoved(row.ref)),
+    (row) => row.ref,
+  ))
+    for (const commit of await repository.store.lostFrom(
+      ref,
+      moved.map((row) => row.commit),
+    ))
+      lost.add(`${ref} ${commit}`);
+
+  const sources = new Map<string, Source>();
+  const at = async (name: string, ref = name === "HEAD" ? undefined : name): Promise<Source> => {
+    const source =
+      sources.get(`${name} ${ref}`) ?? (await repository.sourceAt(await repository.store.current(name), ref));
+    sources.set(`${name} ${ref}`, source);
+    return source;
+  };
+  const checks: Check[] = [];
+  for (const { locked, ref, commit, isCommit, isTag, latest, hasMoved } of rows) {
+    const rewritten = !hasMoved(ref)
+      ? undefined
+      : isTag
+        ? "tag-moved"
+        : lost.has(`${ref} ${commit}`)
+          ? "force-pushed"
+          : undefined;
+    let check: Check = hasMoved(ref)
+      ? await checkIn(revision, await at(ref), locked, rewritten !== undefined)
+      : { locked, status: "current" };
+    if (!isCommit && !refs.has(ref))
+      check = {
+        locked,
+        status: "vanished",
+        message: `${locked.source} no longer has the branch or tag ${ref}`,
+      };
+    const [from, to] = [commit, refs.get(ref)].map((id) => id?.slice(0, 7));
+    const warning = isTag
+      ? `the tag ${ref} of ${locked.source} was moved from ${from} to ${to}`
+      : `${locked.ref ?? "the default branch"} of ${locked.source} was force-pushed: the locked commit ${from} is no longer in its history`;
+    if (rewritten) revision.space.ctx.report.warn(warning);
+    const beyond =
+      latest !== ref &&
+      hasMoved(latest) &&
+      (await checkIn(revision, await at(latest, isCommit ? refs.get(latest) : latest), locked));
+    checks.push({ ...check, rewritten, latest: beyond ? beyond.wanted : check.wanted });
+  }
+  return checks;
+}
+
+/** Looks for the package where it was, and else by its name anywhere in the source. */
+async function checkIn(revision: Revision, source: Source, locked: Locked, renew = false): Promise<Check> {
+  const { kind } = locked;
+  const name = locked.package ?? locked.name;
+  try {
+    let { path } = locked;
+    let fetched = await source.fetch({ kind, name, path }).catch((error: unknown) => {
+      if (isError(error, "PACKAGE_NOT_FOUND")) return undefined;
+      throw error;
+    });
+    if (!fetched || (fetched.summary.name !== name && fetched.canonical.digest !== locked.digest)) {
+      const others = [...revision.space.lock.values()].filter(
+        (other) => other !== locked && other.kind === kind && other.source === locked.source,
+      );
+      const free = (await offersIn(source, "")).offers.filter(
+        (offer) => !others.some((other) => other.path === offer.path),
+      );
+      const [offer] = offersNamed(free, name, kind);
+      if (offer) [path, fetched] = [offer.path, await source.fetch(offer)];
+    }
+    if (!fetched)
+      return {
+        locked,
+        status: "vanished",
+        message: `it is no longer in ${describeOrigin({ ...source.origin, path })}, or anywhere else there`,
+      };
+    const wanted = lockPackage(revision.space, source, fetched, {
+      entry: locked,
+      path,
+      renew,
+      dryRun: revision.options.dryRun,
+    });
+    if (wanted.locked === locked) return { locked, status: "current" };
+    const message = path === locked.path ? undefined : `it moved to ${path || "the root"}`;
+    return { locked, wanted, message, status: wanted.locked.digest === locked.digest ? "moved" : "outdated" };
+  } catch (error) {
+    if (!isError(error)) throw error;
+    const status = ["PACKAGE_INVALID", "UNSAFE_PATH", "LIMIT_EXCEEDED"].includes(error.code)
+      ? "broken"
+      : "unreachable";
+    return { locked, status, message: error.message, error };
+  }
+}
+
+/** A pin holds a package still, with what only it needs; a dependant's range holds it back. */
+function restrained(
+  { space: { manifest, graph, lock } }: Revision,
+  check: Check,
+  all: ReadonlyMap<PackageId, Check>,
+): Check {
+  const id = idOf(check.locked);
+  if (!check.wanted) return check;
+  const isPinned = (one: PackageId): boolean => {
+    const entry = manifest.entries.get(one);
+    const answers = entry && [lock.get(one)?.commit, lock.get(one)?.digest].includes(entry.pin);
+    return entry
+      ? entry.pin !== undefined && Boolean(answers)
+      : graph.dependantsOf(one).every(({ from }) => isPinned(from));
+  };
+  if (isPinned(id)) return { ...check, wanted: undefined, status: "pinned" };
+  const { version } = check.wanted.locked;
+  for (const { from } of graph.dependantsOf(id)) {
+    const dependant = (isPinned(from) ? undefined : all.get(from)?.wanted?.locked) ?? lock.get(from);
+    const range = dependant?.needs?.find((need) => idOf(need) === id && !inRange(version, need.range))?.range;
+    if (range)
+      return { ...check, wanted: undefined, status: "held", message: `${labelOf(from)} needs ${range}` };
+  }
+  return check;
+}
+
+/** One error for the checks that could not be made, if there are any. */
+export function failureOf(checks: readonly Check[]): KitbagError | undefined {
+  const failed = [
+    ...groupBy(
+      checks.filter(({ error }) => error),
+      ({ message }) => message,
+    ).values(),
+  ];
+  const first = failed[0]?.[0].error;
+  const lines = failed.map(
+    (group) =>
+      `${group
+        .map(({ locked }) => labelOf(locked))
+        .slice(0, 5)
+        .join(", ")}${group.length > 5 ? ", …" : ""}: ${group[0].status}: ${group[0].message}`,
+  );
+  return (
+    first &&
+    new KitbagError(
+      first.code,
+      `not every package could be checked; these stay as they are locked\n  ${lines.join("\n  ")}`,
+      first.hint,
+    )
+  );
+}

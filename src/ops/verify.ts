@@ -1,0 +1,163 @@
+/** `kitbag verify`: every way in which the disk, the lock and the manifest disagree. It writes nothing. */
+import { join } from "node:path";
+import { foldersOf } from "../core/client-folders.ts";
+import { isError } from "../core/errors.ts";
+import { idOf, KINDS, labelOf, type PackageId } from "../core/kinds.ts";
+import { describeOrigin, type Locked } from "../core/lock.ts";
+import { remember } from "../core/values.ts";
+import type { Context } from "../host/context.ts";
+import { exists, listFolder } from "../host/files.ts";
+import type { Scope } from "../install/scope.ts";
+import type { Sources } from "../sources/sources.ts";
+import { requireManifest } from "./installed.ts";
+import { disagreements } from "./lock-entry.ts";
+import { LockedTrees } from "./locked-trees.ts";
+import { hasInserts, type Workspace, withSources, withWorkspace } from "./workspace.ts";
+
+export interface Problem {
+  readonly severity: "error" | "warning";
+  readonly type: "lock" | "edited" | "missing" | "source" | "leftover" | "entry" | "shadowed";
+  readonly package?: PackageId;
+  /** Absolute. */
+  readonly path?: string;
+  readonly message: string;
+}
+
+export function verify(ctx: Context, scope: Scope): Promise<{ packages: number; problems: Problem[] }> {
+  return withSources(ctx, scope, (sources) =>
+    withWorkspace(ctx, scope, "read", async (space) => {
+      requireManifest(space);
+      const { lock, graph, survey } = space;
+      const trees = new LockedTrees(space, sources);
+      const wanted = [...lock.values()].filter((locked) => graph.has(idOf(locked)));
+      const problems = disagreements(space).map(
+        (message): Problem => ({ severity: "error", type: "lock", message }),
+      );
+      for (const locked of wanted)
+        if (!graph.disabled.has(idOf(locked))) problems.push(...(await copyProblems(space, trees, locked)));
+      for (const id of survey.receiptIds()) {
+        const places = survey
+          .targetsOf(id)
+          .flatMap(({ real, aliases = [] }) => (graph.has(id) ? [real, ...aliases] : []));
+        const clients = graph.has(id) ? survey.targetsOf(id).flatMap((target) => target.clients) : [];
+        for (const { key, target } of survey.records(id)) {
+          if (
+            places.includes(target.real) ||
+            !exists(target.real) ||
+            survey.isInOtherProfile(id, target, clients)
+          )
+            continue;
+          problems.push({
+            severity: "error",
+            type: "leftover",
+            package: id,
+            path: target.paths[0],
+            message: `${key} is installed and no longer wanted`,
+          });
+        }
+      }
+      return {
+        packages: wanted.length,
+        problems: [
+          ...problems,
+          ...(await sourceProblems(space, sources)),
+          ...(hasInserts(space) ? (await import("./servers.ts")).entryProblems(space) : []),
+          ...shadowed(space),
+        ],
+      };
+    }),
+  );
+}
+
+async function copyProblems(
+  { survey, scope, cache }: Workspace,
+  trees: LockedTrees,
+  locked: Locked,
+): Promise<Problem[]> {
+  const base = { severity: "error", package: idOf(locked) } as const;
+  let states = survey.states(locked);
+  if (
+    states.some(({ state, edits }) => state === "edited" && edits.length === 0) &&
+    !KINDS[locked.kind].userData
+  ) {
+    // On a fresh clone, only the locked bytes can say which file differs.
+    await trees.installed(locked).then(
+      (tree) => cache.put(tree),
+      (error: unknown) => {
+        if (!isError(error)) throw error;
+      },
+    );
+    states = survey.states(locked);
+  }
+  return states.flatMap(
+    ({
+      target: {
+        paths: [folder],
+        real,
+      },
+      state,
+      edits,
+    }): Problem[] => {
+      if (state === "ok" || (state === "edited" && KINDS[locked.kind].userData)) return [];
+      if (state === "missing") {
+        const what =
+          listFolder(real).length > 0 || (exists(real) && KINDS[locked.kind].singleFile)
+            ? "is not the locked version"
+            : "is missing";
+        return [{ ...base, type: "missing", path: folder, message: `${scope.key(folder)} ${what}` }];
+      }
+      return (edits.length > 0 ? edits : [{ path: "", change: "changed" }]).map(({ path, change }) => {
+        const file = join(folder, path);
+        return { ...base, type: "edited", path: file, message: `${scope.key(file)} is ${change}` };
+      });
+    },
+  );
+}
+
+/** Local folders that have changed since they were locked. */
+export async function sourceProblems(space: Workspace, sources: Sources): Promise<Problem[]> {
+  const trees = new LockedTrees(space, sources);
+  const problems: Problem[] = [];
+  for (const locked of space.lock.values()) {
+    if (locked.type !== "folder" || locked.link || KINDS[locked.kind].userData) continue;
+    const base = { type: "source", package: idOf(locked) } as const;
+    try {
+      const { canonical } = await (await trees.open(locked)).fetch({
+        ...locked,
+        name: locked.package ?? locked.name,
+      });
+      const message = `${labelOf(locked)} has changed in ${describeOrigin(locked)} since it was locked`;
+      if (canonical.digest !== locked.digest) problems.push({ ...base, severity: "error", message });
+    } catch (error) {
+      if (!isError(error)) throw error;
+      problems.push({ ...base, severity: "warning", message: `${labelOf(locked)}: ${error.message}` });
+    }
+  }
+  return problems;
+}
+
+/** Personal skills with the name of one of the project's. Claude Code loads the personal one, and Codex lists both. */
+export function shadowed({ scope, lock, graph, survey }: Workspace): Problem[] {
+  const personal = { ...scope.places, global: true };
+  const listings = new Map<string, string[]>();
+  return [...(scope.global ? [] : lock)].flatMap(([id, { kind, name }]) => {
+    const clients = KINDS[kind].home === "skills" && !graph.disabled.has(id) ? graph.clientsOf(id) : [];
+    const there = remember(listings, String(clients), () =>
+      [...new Set(clients.flatMap((client) => foldersOf(client, personal)))].filter(
+        (folder) => listFolder(folder).length > 0,
+      ),
+    );
+    return there
+      .map((folder) => join(folder, name))
+      .filter((path) => exists(path) && !survey.targetsOf(id).some(({ paths }) => paths.includes(path)))
+      .map(
+        (path): Problem => ({
+          severity: "warning",
+          type: "shadowed",
+          package: id,
+          path,
+          message: `your personal ${path} has the same name as this project's ${name}, and may shadow it`,
+        }),
+      );
+  });
+}

@@ -1,0 +1,153 @@
+/** What a reviewer must know about a change, as rows: each lists some facts of a version, and the new ones are reported. */
+
+import type { Locked } from "../core/lock.ts";
+import { canonicalJson, describeServer, variablesOf } from "../core/mcp-server.ts";
+import { formatNeed } from "../core/needs.ts";
+import { oneLine } from "../core/text.ts";
+import type { BySystem, Traits } from "../core/traits.ts";
+import type { TreeFile } from "../core/tree.ts";
+import { type Fields, groupBy, isFields } from "../core/values.ts";
+import type { FilePair } from "../merge/merge-trees.ts";
+
+export interface Facts {
+  readonly locked?: Locked;
+  readonly files: readonly TreeFile[];
+  readonly texts: readonly string[];
+  /** Of the entry file. */
+  readonly text: string;
+  readonly fields: Fields;
+  readonly description?: string;
+  readonly traits: Traits;
+}
+
+export interface Notice {
+  readonly type: string;
+  /** kitbag's words. */
+  readonly label: string;
+  /** The package's words, which must be shown as text. */
+  readonly values: readonly string[];
+}
+
+const SCRIPT =
+  /\.(sh|bash|zsh|fish|py|pyc|js|mjs|cjs|ts|mts|cts|rb|pl|php|lua|r|go|rs|swift|ps1|psm1|bat|cmd|vbs|applescript|scpt|exe|dll|so|dylib|jar|wasm)$|(^|\/)(Makefile|justfile|package\.json)$/i;
+/** A shebang, and the first bytes of ELF, Mach-O and Windows programs. */
+const RUNNABLE = /^(2321|7f454c46|c[ef]faedfe|cafebabe|4d5a90)/;
+const HOST =
+  /\b(?:https?|wss?|s?ftp|ssh|git):\/\/(?:[^\s/@]{0,256}@)?([^\s/\\:?#@"'`<>()[\]{}|*,;]{1,253}|\[[\da-f:]+\])/gi;
+/** Characters that a model reads and a person does not see. */
+export const INVISIBLE = /[\u200B\u2060-\u2064\u202A-\u202E\u2066-\u2069\u{E0000}-\u{E007F}]/gu;
+
+const canRun = (file: TreeFile | undefined): boolean =>
+  file !== undefined &&
+  (file.executable || SCRIPT.test(file.path) || RUNNABLE.test(file.bytes.toString("hex", 0, 4)));
+
+const matches = (texts: readonly string[], pattern: RegExp): string[] =>
+  texts.flatMap((text) => Array.from(text.matchAll(pattern), (match) => match[1] ?? match[0]));
+
+/** `Read Bash(git diff:*)`, with commas or as a list. */
+const toolsIn = (value: unknown): string[] =>
+  matches([value ?? []].flat().map(String), /[^\s,(]+(?:\([^)]*\))?/g);
+
+const commandsIn = (commands: BySystem): string[] =>
+  [...groupBy(Object.entries(commands), ([, command]) => command)].map(
+    ([command, systems]) => `${command} (${systems.map(([system]) => system).join(", ")})`,
+  );
+
+const ROWS: readonly (readonly [type: string, label: string, list: (facts: Facts) => string[]])[] = [
+  [
+    "host",
+    "new hosts",
+    ({ texts }) => matches(texts, HOST).map((host) => host.toLowerCase().replace(/\.+$/, "")),
+  ],
+  [
+    "allowed-tools",
+    "wider allowed-tools",
+    ({ fields }) => [...toolsIn(fields["allowed-tools"]), ...toolsIn(fields.tools)],
+  ],
+  [
+    "hook",
+    "new or changed hooks",
+    ({ fields: { hooks }, files }) => [
+      ...(isFields(hooks)
+        ? Object.entries(hooks).map(([event, what]) => `${event}: ${canonicalJson(what)}`)
+        : hooks
+          ? [canonicalJson(hooks)]
+          : []),
+      ...files.flatMap(({ path, hash }) =>
+        /(^|\/)hooks\.json$/.test(path) ? `${path} (${hash.slice(0, 7)})` : [],
+      ),
+    ],
+  ],
+  [
+    "inline-command",
+    "new commands that run as it loads",
+    ({ text }) => matches([text], /(?:^|\s)!`([^`\n]+)`/g),
+  ],
+  [
+    "tool",
+    "new or changed tools",
+    ({ traits }) =>
+      traits.tools.flatMap(({ name, install }) =>
+        Object.keys(install).length === 0
+          ? name
+          : commandsIn(install).map((command) => `${name}: ${command}`),
+      ),
+  ],
+  ["install-command", "new install command", ({ traits }) => commandsIn(traits.setup)],
+  [
+    "env",
+    "new env",
+    ({ traits }) => [
+      ...traits.env.map(({ name }) => name),
+      ...Object.values(traits.servers).flatMap((server) => variablesOf(server)),
+    ],
+  ],
+  [
+    "mcp",
+    "new or changed MCP servers",
+    ({ traits }) =>
+      Object.entries(traits.servers).map(([name, server]) => `${name}: ${describeServer(server)}`),
+  ],
+  ["dependency", "new or changed dependencies", ({ traits }) => traits.needs.map(formatNeed)],
+  ["invisible", "new invisible characters", ({ texts }) => matches(texts, INVISIBLE)],
+];
+
+export function noticesOf(before: Facts, after: Facts, pairs: readonly FilePair[]): Notice[] {
+  const notices: Notice[] = [];
+  const add = (type: string, label: string, values: readonly string[]): void => {
+    if (values.length > 0) notices.push({ type, label, values });
+  };
+  const [from, to] = [before.locked, after.locked];
+  if (from && to && from.source !== to.source)
+    add("source", "another source", [`${from.source} -> ${to.source}`]);
+  if (from && to && from.source === to.source && from.path !== to.path)
+    add("path", "moved", [`${from.path || "."} -> ${to.path || "."}`]);
+  const scripts = pairs.filter((pair) => canRun(pair.after));
+  add(
+    "script",
+    "new scripts and executables",
+    scripts.flatMap(({ path, before: old }) => (canRun(old) ? [] : path)),
+  );
+  add(
+    "script",
+    "changed scripts and executables",
+    scripts.flatMap(({ path, before: old }) => (canRun(old) ? path : [])),
+  );
+  for (const [type, label, list] of ROWS) {
+    const known = new Set(list(before));
+    add(
+      type,
+      label,
+      [...new Set(list(after))].filter((value) => !known.has(value)),
+    );
+  }
+  const unlimited = ["allowed-tools", "tools", "disallowedTools"].filter(
+    (key) => before.fields[key] && !after.fields[key],
+  );
+  add("allowed-tools", "no longer limited by", unlimited);
+  if (before.description !== after.description && after.description !== undefined)
+    add("description", before.description === undefined ? "description" : "changed description", [
+      oneLine(after.description),
+    ]);
+  return notices;
+}

@@ -1,0 +1,119 @@
+/** What changes between two versions of a package: what a reviewer must know, and then the text itself. */
+import { checkEntry } from "../check/check-entry.ts";
+import { readFrontmatter } from "../core/frontmatter.ts";
+import { KINDS, type Named } from "../core/kinds.ts";
+import type { Locked } from "../core/lock.ts";
+import type { Servers } from "../core/mcp-server.ts";
+import { decodeText, formatBytes, utf16Order } from "../core/text.ts";
+import { estimateTokens } from "../core/tokens.ts";
+import { NO_TRAITS } from "../core/traits.ts";
+import type { Tree, TreeFile } from "../core/tree.ts";
+import { formatHunk, hunksOf } from "../merge/lines.ts";
+import { changedFiles, type FilePair } from "../merge/merge-trees.ts";
+import { fileHeader, sideHeaders } from "../merge/patch.ts";
+import { type Facts, type Notice, noticesOf } from "./notices.ts";
+
+/** One version. Without `tree`, its files could not be had. */
+export interface Version {
+  readonly tree?: Tree;
+  readonly locked?: Locked;
+  /** For a server that the manifest describes. */
+  readonly servers?: Servers;
+}
+
+export interface FileChange {
+  readonly path: string;
+  readonly change: "added" | "changed" | "deleted";
+  readonly added: number;
+  readonly removed: number;
+  readonly diff: string;
+}
+
+export interface Review extends Named {
+  readonly change: "added" | "changed" | "removed";
+  readonly from: Version["locked"];
+  readonly to: Version["locked"];
+  /** The installed copy that was compared, for the user's own edits. */
+  readonly copies?: readonly string[];
+  readonly notices: readonly Notice[];
+  /** Of the entry file, which a client loads whole. */
+  readonly tokens: { readonly before: number; readonly after: number };
+  readonly files: readonly FileChange[];
+}
+
+/** Text in an older encoding is still shown, since an agent still reads it. */
+export const textOf = (file: TreeFile | undefined): string | undefined =>
+  file === undefined
+    ? ""
+    : file.bytes.includes(0) && !utf16Order(file.bytes)
+      ? undefined
+      : decodeText(file.bytes);
+
+/** `entry` is the file with the frontmatter, where it is not the kind's. */
+export function review(
+  named: Named,
+  before: Version | undefined,
+  after: Version | undefined,
+  entry = KINDS[named.kind].entry,
+): Review {
+  const [old, now] = [before, after].map((version) => factsOf(named, version ?? {}, entry)) as [Facts, Facts];
+  const pairs = after ? changedFiles(old, now) : [];
+  const notices = after ? noticesOf(old, now, pairs) : [];
+  if (before?.locked && after && !before.tree)
+    notices.unshift({
+      type: "base",
+      label: "the earlier version cannot be had, so everything shows as new",
+      values: [],
+    });
+  return {
+    kind: named.kind,
+    name: named.name,
+    change: !before ? "added" : after ? "changed" : "removed",
+    from: before?.locked,
+    to: after?.locked,
+    notices,
+    tokens: { before: estimateTokens(old.text), after: estimateTokens(now.text) },
+    files: pairs.map(fileChange),
+  };
+}
+
+function factsOf({ kind, name }: Named, { tree, locked, servers }: Version, entry: string): Facts {
+  const file = KINDS[kind].pluginPart ? undefined : tree?.files.find(({ path }) => path === entry);
+  const summary = file && checkEntry(file.bytes, name, kind);
+  const traits = summary?.traits ?? NO_TRAITS;
+  return {
+    locked,
+    files: tree?.files ?? [],
+    texts: (tree?.files ?? []).flatMap((one) => textOf(one) ?? []),
+    text: textOf(file) ?? "",
+    fields: file ? readFrontmatter(file.bytes).fields : {},
+    description: summary?.description,
+    // The lock's word is what gets installed, whatever the package says.
+    traits: locked
+      ? { ...traits, servers: locked.servers ?? {}, needs: locked.needs ?? [] }
+      : { ...traits, servers: servers ?? traits.servers },
+  };
+}
+
+function fileChange(pair: FilePair): FileChange {
+  const { path, before, after } = pair;
+  const [old, now] = [before, after].map(textOf);
+  const isText = old !== undefined && now !== undefined;
+  const hunks = isText ? hunksOf(old, now) : [];
+  const marks = hunks.flatMap(({ lines }) => lines.map((line) => line[0]));
+  const sizes = [before, after].flatMap((file) => (file ? formatBytes(file.bytes.length) : []));
+  const unshown =
+    before?.hash === after?.hash
+      ? []
+      : [`${isText ? "the same text in other bytes" : "binary file"}, ${sizes.join(" -> ")}`];
+  return {
+    path,
+    change: !before ? "added" : after ? "changed" : "deleted",
+    added: marks.filter((mark) => mark === "+").length,
+    removed: marks.filter((mark) => mark === "-").length,
+    diff: [
+      ...fileHeader(pair),
+      ...(hunks.length > 0 ? [...sideHeaders(pair), ...hunks.flatMap(formatHunk)] : unshown),
+    ].join("\n"),
+  };
+}
