@@ -77,6 +77,16 @@ const addRow = (name, count, asGit) => ({
   args: (tool, from) => tool.add(from.location),
   did: didInstall,
 });
+const verifyRow = (name, asGit, again) => ({
+  name,
+  count: 200,
+  asGit,
+  again,
+  installed: true,
+  inStartUps: true,
+  args: (tool) => tool.verify,
+  did: (_from, { stdout }) => stdout.includes("Verified: 200"),
+});
 const keepOnly = (folder, names) => {
   for (const name of readdirSync(folder))
     if (!names.includes(name)) rmSync(join(folder, name), { recursive: true });
@@ -121,15 +131,9 @@ const ROWS = [
     args: () => ["list"],
     did: (_from, { stdout }) => stdout.includes("skill-199"),
   },
-  ...[true, false].map((asGit) => ({
-    name: `verify 200 from ${asGit ? "git" : "a folder"}`,
-    count: 200,
-    asGit,
-    installed: true,
-    args: (tool) => tool.verify,
-    did: (_from, { stdout }) => stdout.includes("Verified: 200"),
-    inStartUps: true,
-  })),
+  verifyRow("verify 200 from git, the first time", true, false),
+  verifyRow("verify 200 from git, again", true, true),
+  verifyRow("verify 200 from a folder, again", false, true),
 ];
 
 function runOnce(row, name, from, measureMemory) {
@@ -148,6 +152,7 @@ function runOnce(row, name, from, measureMemory) {
     });
   };
   if (row.installed) call(tool.add(from.location));
+  if (row.again) call(row.args(tool, from));
   row.prepare?.(tool, project, home);
   // So that no run pays for writing out the files of the one before.
   spawnSync("sync");

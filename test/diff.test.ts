@@ -1,7 +1,10 @@
 /** What a reviewer is told about an update, about their own edits and about a branch. */
+import { execFileSync } from "node:child_process";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test } from "vitest";
-import { everywhere, pack } from "./support/packages.ts";
-import { executable, Sandbox, skill, skills } from "./support/sandbox.ts";
+import { everywhere, pack, withPrograms } from "./support/packages.ts";
+import { BIN, CHECKOUT, executable, Sandbox, skill, skills } from "./support/sandbox.ts";
 import { alpha, FILE, UPSTREAM, withAlpha } from "./support/upstream.ts";
 
 const noticesIn = ({ notices }) => Object.fromEntries(notices.map(({ label, values }) => [label, values]));
@@ -130,4 +133,25 @@ test("in Markdown a package's words stay inside code, and the whole fits a comme
     stdout.includes("\x1b"),
   ]).toEqual([null, 1, false]);
   expect([stdout.length < 65_536, prose]).toEqual([true, expect.stringContaining("too long for a comment")]);
+});
+
+test("the kitbag lines of the documented CI recipe pass on a clone", async () => {
+  const { box, repo } = await withAlpha();
+  const git = (...lines) => lines.map((line) => box.git(box.project, line));
+  git("init -q -b main", "add -A", "commit -qm first", "checkout -qb topic");
+  repo.commit({ "skills/alpha/new.sh": "x" });
+  await box.ok("update");
+  git("add -A", "commit -qm second");
+  const ci = new Sandbox();
+  ci.git(ci.project, "clone -q", [box.project], ".");
+  withPrograms(ci, { kitbag: `exec "${BIN}" "$@"` });
+  const lines = readFileSync(join(CHECKOUT, "docs/updates.md"), "utf8").match(/(?<=- run: )kitbag .*/g);
+  execFileSync("sh", ["-ec", lines.join("\n")], {
+    cwd: ci.project,
+    env: { ...ci.env, GITHUB_BASE_REF: "main", RUNNER_TEMP: ci.root },
+  });
+  expect([lines.length, ci.read("../kitbag.md")]).toEqual([
+    3,
+    expect.stringContaining("new scripts and executables**: `new.sh`"),
+  ]);
 });

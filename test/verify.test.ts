@@ -1,4 +1,5 @@
 /** `verify`, `disable`, `enable`, `undo`, and a lock in a merge conflict. */
+import { execFileSync } from "node:child_process";
 import { describe, expect, test } from "vitest";
 import { pack } from "./support/packages.ts";
 import { executable, Sandbox, skill, skills, snapshot } from "./support/sandbox.ts";
@@ -45,6 +46,19 @@ describe("verify", () => {
     const before = box.everything();
     const { code, stdout } = await box.run("verify");
     expect([code, stdout, box.everything()]).toEqual([1, expect.stringContaining(message), before]);
+  });
+
+  test("sees an edit that keeps the file's size and modification time", async () => {
+    const { box, change } = await withAlpha();
+    await expect
+      .poll(async () => (await box.ok("verify")) && box.names("~/.kitbag/cache/stats-v1"), {
+        timeout: 30_000,
+      })
+      .toHaveLength(1);
+    execFileSync("touch", ["-r", box.path(FILE), box.path("../time")]);
+    change("One.", "Uno.");
+    execFileSync("touch", ["-r", box.path("../time"), box.path(FILE)]);
+    expect((await box.run("verify")).stdout).toContain(`${FILE} is changed`);
   });
 
   test("names the file on a clone that has no receipt and no cache", async () => {

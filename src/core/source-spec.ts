@@ -3,6 +3,7 @@ import { type Credentials, decodePart, takeCredentials } from "./credentials.ts"
 import { KitbagError } from "./errors.ts";
 import { innerPath, joinPath } from "./paths.ts";
 import { CONTROL } from "./text.ts";
+import { remember } from "./values.ts";
 
 export const SOURCE_TYPES = ["folder", "git", "archive", "site"] as const;
 export type SourceType = (typeof SOURCE_TYPES)[number];
@@ -49,7 +50,12 @@ const BROWSE_PAGES = [
   /^(\/[^/]+\/[^/]+)\/src\/(?:branch|tag|commit)\/(.+)$/,
 ];
 
-export function parseSource(typed: string): SourceSpec {
+const parsed = new Map<string, SourceSpec>();
+
+/** A manifest and a lock name one source many times, so each spelling is read once. */
+export const parseSource = (typed: string): SourceSpec => remember(parsed, typed, () => readSource(typed));
+
+function readSource(typed: string): SourceSpec {
   const text = typed.trim();
   if (CONTROL.test(text) || text === "" || text.startsWith("-")) throw invalid(typed, "is not a source");
   const isUrl = /^[a-z][a-z0-9+.-]+:\/\//i.test(text);

@@ -25,6 +25,7 @@ export class Survey {
   readonly targets: Targets;
   private readonly recorded: ReadonlyMap<PackageId, readonly (readonly [string, Written])[]>;
   private readonly sourceFolders = new WeakMap<Locked, string>();
+  private readonly placed = new Map<PackageId, Target[]>();
   private readonly sourceRoots = new Map<string, string>();
 
   /** `cached` gives a Tree by its digest, where that needs no fetch. */
@@ -57,7 +58,7 @@ export class Survey {
   targetsOf(id: PackageId): Target[] {
     const { manifest, lock, graph } = this.project;
     const named = lock.get(id) ?? manifest.entries.get(id);
-    return named ? this.targets.of(named, audienceOf(graph, id)) : [];
+    return remember(this.placed, id, () => (named ? this.targets.of(named, audienceOf(graph, id)) : []));
   }
 
   /** Whether kitbag has yet to install a package here, as on a fresh clone. Cheaper than `states`. */
@@ -137,21 +138,23 @@ export class Survey {
   }
 
   states(locked: Locked): TargetState[] {
-    return this.targetsOf(idOf(locked)).map((target): TargetState => {
-      const found = this.ownPart(idOf(locked), target, inspect(target.real));
-      const isDangling = found.type === "link" && isVacant(inspect(found.leadsTo));
-      if (isVacant(found) || isDangling) return { target, state: "missing", edits: [] };
-      if (this.isOwnSource(locked, target, found)) return { target, state: "ok", edits: [] };
-      const expected = this.expected(locked, target, found);
-      const edits = expected && editsOf(found, expected);
-      if (edits?.length === 0) return { target, state: "ok", edits };
-      const written = this.owned(idOf(locked), target, found);
-      const sinceWritten = written && editsOf(found, written);
-      return {
-        target,
-        state: sinceWritten?.length === 0 ? "missing" : "edited",
-        edits: sinceWritten ?? edits ?? [],
-      };
-    });
+    return this.targetsOf(idOf(locked)).map((target) => this.stateAt(locked, target));
+  }
+
+  stateAt(locked: Locked, target: Target): TargetState {
+    const found = this.ownPart(idOf(locked), target, inspect(target.real));
+    const isDangling = found.type === "link" && isVacant(inspect(found.leadsTo));
+    if (isVacant(found) || isDangling) return { target, state: "missing", edits: [] };
+    if (this.isOwnSource(locked, target, found)) return { target, state: "ok", edits: [] };
+    const expected = this.expected(locked, target, found);
+    const edits = expected && editsOf(found, expected);
+    if (edits?.length === 0) return { target, state: "ok", edits };
+    const written = this.owned(idOf(locked), target, found);
+    const sinceWritten = written && editsOf(found, written);
+    return {
+      target,
+      state: sinceWritten?.length === 0 ? "missing" : "edited",
+      edits: sinceWritten ?? edits ?? [],
+    };
   }
 }

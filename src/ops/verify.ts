@@ -1,4 +1,4 @@
-/** `kitbag verify`: every way in which the disk, the lock and the manifest disagree. It writes nothing. */
+/** `kitbag verify`: every way in which the disk, the lock and the manifest disagree. It writes nothing outside the cache. */
 import { join } from "node:path";
 import { foldersOf } from "../core/client-folders.ts";
 import { isError } from "../core/errors.ts";
@@ -7,8 +7,10 @@ import { describeOrigin, type Locked } from "../core/lock.ts";
 import { remember } from "../core/values.ts";
 import type { Context } from "../host/context.ts";
 import { exists, listFolder } from "../host/files.ts";
+import { installedDigest } from "../install/render.ts";
 import type { Scope } from "../install/scope.ts";
 import type { Sources } from "../sources/sources.ts";
+import { StatCache } from "../sources/stat-cache.ts";
 import { requireManifest } from "./installed.ts";
 import { disagreements } from "./lock-entry.ts";
 import { LockedTrees } from "./locked-trees.ts";
@@ -33,8 +35,13 @@ export function verify(ctx: Context, scope: Scope): Promise<{ packages: number; 
       const problems = disagreements(space).map(
         (message): Problem => ({ severity: "error", type: "lock", message }),
       );
-      for (const locked of wanted)
-        if (!graph.disabled.has(idOf(locked))) problems.push(...(await copyProblems(space, trees, locked)));
+      const stats = new StatCache(ctx, scope.root);
+      for (const locked of wanted) {
+        if (!graph.disabled.has(idOf(locked)))
+          problems.push(...(await copyProblems(space, trees, locked, stats)));
+      }
+      problems.push(...(await sourceProblems(space, sources, stats)));
+      stats.save();
       for (const id of survey.receiptIds()) {
         const places = survey
           .targetsOf(id)
@@ -60,7 +67,6 @@ export function verify(ctx: Context, scope: Scope): Promise<{ packages: number; 
         packages: wanted.length,
         problems: [
           ...problems,
-          ...(await sourceProblems(space, sources)),
           ...(hasInserts(space) ? (await import("./servers.ts")).entryProblems(space) : []),
           ...shadowed(space),
         ],
@@ -73,8 +79,16 @@ async function copyProblems(
   { survey, scope, cache }: Workspace,
   trees: LockedTrees,
   locked: Locked,
+  stats: StatCache,
 ): Promise<Problem[]> {
   const base = { severity: "error", package: idOf(locked) } as const;
+  let isWhole = true;
+  for (const target of survey.targetsOf(base.package)) {
+    const { real, extras, subagent } = target;
+    const content = JSON.stringify([installedDigest(locked), extras.map(({ hash }) => hash), subagent]);
+    isWhole &&= await stats.holds(real, content, () => survey.stateAt(locked, target).state === "ok");
+  }
+  if (isWhole) return [];
   let states = survey.states(locked);
   if (
     states.some(({ state, edits }) => state === "edited" && edits.length === 0) &&
@@ -115,19 +129,28 @@ async function copyProblems(
 }
 
 /** Local folders that have changed since they were locked. */
-export async function sourceProblems(space: Workspace, sources: Sources): Promise<Problem[]> {
+export async function sourceProblems(
+  space: Workspace,
+  sources: Sources,
+  stats?: StatCache,
+): Promise<Problem[]> {
   const trees = new LockedTrees(space, sources);
   const problems: Problem[] = [];
   for (const locked of space.lock.values()) {
     if (locked.type !== "folder" || locked.link || KINDS[locked.kind].userData) continue;
     const base = { type: "source", package: idOf(locked) } as const;
+    const check = async (): Promise<boolean> => {
+      const source = await trees.open(locked);
+      return (
+        (await source.fetch({ ...locked, name: locked.package ?? locked.name })).canonical.digest ===
+        locked.digest
+      );
+    };
     try {
-      const { canonical } = await (await trees.open(locked)).fetch({
-        ...locked,
-        name: locked.package ?? locked.name,
-      });
+      const folder = KINDS[locked.kind].pluginPart ? undefined : space.survey.sourceFolder(locked);
+      if (await (stats && folder ? stats.holds(folder, `source ${locked.digest}`, check) : check())) continue;
       const message = `${labelOf(locked)} has changed in ${describeOrigin(locked)} since it was locked`;
-      if (canonical.digest !== locked.digest) problems.push({ ...base, severity: "error", message });
+      problems.push({ ...base, severity: "error", message });
     } catch (error) {
       if (!isError(error)) throw error;
       problems.push({ ...base, severity: "warning", message: `${labelOf(locked)}: ${error.message}` });
