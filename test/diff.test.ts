@@ -60,6 +60,22 @@ test("an update's report has all that is new, and nothing that was there", async
   expect([(await box.run("diff --exit-code")).code, box.everything()]).toEqual([1, before]);
 });
 
+test("a NUL hides nothing from the report, and converted line ends add nothing", async () => {
+  const { box, repo } = await withAlpha();
+  repo.commit({
+    [UPSTREAM]: alpha({ one: "See https://one.example.com/\0" }),
+    "skills/alpha/data.bin": Buffer.from("\xff\0https://two.example.com\0", "latin1"),
+  });
+  expect(noticesIn((await box.json("diff")).packages[0])).toEqual({
+    "new hosts": ["one.example.com", "two.example.com"],
+    "new or changed files that are not text, and not shown": ["data.bin"],
+  });
+  const { stdout } = await box.ok("diff --format markdown");
+  expect([stdout.includes("+See https://one"), stdout.includes("\0")]).toEqual([true, false]);
+  box.write({ [FILE]: alpha({ two: "Mine." }).replaceAll("\n", "\r\n") });
+  expect((await box.ok("diff --local")).stdout).toContain("+1 -1");
+});
+
 test("--local shows the user's edits and not upstream's", async () => {
   const { box, repo, change } = await withAlpha({}, "-a claude-code codex");
   expect((await box.ok("diff --local --exit-code")).stdout).toBe("No edits\n");

@@ -1,5 +1,5 @@
 /** The user's edits through updates, conflicts and patches. */
-import { readlinkSync } from "node:fs";
+import { readlinkSync, statSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { pack } from "./support/packages.ts";
 import { executable, link, Sandbox } from "./support/sandbox.ts";
@@ -129,6 +129,23 @@ describe("an update", () => {
     expect(box.read(FILE)).toBe(alpha({ one: "Mine.", three: "Theirs." }));
   });
 
+  test("follows a file that upstream renamed, and keeps a private file private", async () => {
+    const text = "a\nb\nc\nd\ne\nf\n";
+    const { box, repo } = await withAlpha({ "skills/alpha/Ref.md": text, "skills/alpha/Old.md": "x\n" });
+    box.write({
+      [`${FOLDER}/Ref.md`]: `mine\n${text}`,
+      [`${FOLDER}/Old.md`]: "mine\n",
+      [`${FOLDER}/token.txt`]: { content: "t", mode: 0o600 },
+    });
+    repo.git("rm -q skills/alpha/Ref.md skills/alpha/Old.md");
+    repo.commit({ "skills/alpha/guide.md": `${text}theirs\n`, "skills/alpha/old.md": "y\n" });
+    expect(await box.refuses("update")).toMatch(/MERGE_CONFLICT[\s\S]*old.md: it collides with your Old.md/);
+    await box.ok("update --mine");
+    expect(box.names(FOLDER)).toEqual(["Old.md", "SKILL.md", "guide.md", "token.txt"]);
+    expect(box.read(`${FOLDER}/guide.md`)).toBe(`mine\n${text}theirs\n`);
+    expect(statSync(box.path(`${FOLDER}/token.txt`)).mode & 0o777).toBe(0o600);
+  });
+
   test("leaves a changed memory alone", async () => {
     const box = new Sandbox();
     const repo = box.repo(pack("memories/notes"));
@@ -203,12 +220,30 @@ describe("a conflict", () => {
     box.write({ [`${folder}/logo.png`]: "\0both" });
     box.delete(...["logo.png.mine", "logo.png.theirs", "old.md.mine"].map((name) => `${folder}/${name}`));
     expect(await box.refuses("update")).toContain("SKILL.md is not merged yet");
-    box.edit(`${folder}/SKILL.md`, (text) => text.replace(/<<<<<<<[\s\S]*>>>>>>> theirs/, "Both."));
+    const marked = box.read(`${folder}/SKILL.md`);
+    for (const unfinished of [marked.replace(/^[<>|]{7}.*\n/gm, ""), "---\nname: [\n", undefined]) {
+      if (unfinished) box.write({ [`${folder}/SKILL.md`]: unfinished });
+      else box.delete(`${folder}/SKILL.md`);
+      expect(await box.refuses("update")).toContain("SKILL.md is not merged yet");
+    }
+    box.write({ [`${folder}/SKILL.md`]: marked.replace(/<<<<<<<[\s\S]*>>>>>>> theirs/, "Both.") });
     await box.ok("update");
     expect([box.files(FOLDER), box.exists(".kitbag/merges")]).toEqual([
       { "SKILL.md": merged("Both."), "logo.png": "- \0both" },
       false,
     ]);
+  });
+
+  test("between my file and their folder can be settled by hand for the folder", async () => {
+    const { box, repo } = await withAlpha();
+    box.write({ [`${FOLDER}/docs`]: "mine" });
+    repo.commit({ "skills/alpha/docs/x.md": "theirs" });
+    await box.run("update --by-hand");
+    const folder = `.kitbag/merges/${box.names(".kitbag/merges")[0]}`;
+    box.delete(`${folder}/docs.mine`, `${folder}/docs/x.md.theirs`);
+    box.write({ [`${folder}/docs/x.md`]: "both" });
+    await box.ok("update");
+    expect(box.read(`${FOLDER}/docs/x.md`)).toBe("both");
   });
 
   test("is also two clients' copies that disagree, and a merge that would break the frontmatter", async () => {
@@ -230,6 +265,7 @@ describe("a patch", () => {
     stage.box.write({
       [`${FOLDER}/logo.png`]: Buffer.from([0, 255, 13, 10]),
       [`${FOLDER}/run.sh`]: executable("a\r\nb\r\n"),
+      [`${FOLDER}/run.bat`]: "a\r\nb\r\n",
     });
     await stage.box.ok("patch alpha");
     return stage;
@@ -241,7 +277,12 @@ describe("a patch", () => {
     other.edit(PATCH, (text) => text.replaceAll("\n", "\r\n"));
     for (const command of ["install --frozen", "verify"]) await other.ok(command);
     expect(other.files(FOLDER)).toEqual(box.files(FOLDER));
+    expect(["sh", "bat"].map((type) => other.read(`${FOLDER}/run.${type}`))).toEqual([
+      "a\nb\n",
+      "a\r\nb\r\n",
+    ]);
     box.write({ [`${FOLDER}/.env`]: "KEY=made-up-value" });
+    expect(JSON.stringify(await box.ok("verify"))).toContain(".env is added, and no patch can hold it");
     expect((await box.ok("patch alpha")).stderr).toContain("leaves out");
     expect([box.read(PATCH).includes("made-up-value"), box.exists(`${FOLDER}/.env`)]).toEqual([false, true]);
   });
@@ -268,12 +309,35 @@ describe("a patch", () => {
     ["a changed context", (text) => text.replace(" One.", " Uno."), /the hunk .* no longer applies/],
     ["a lost line", (text) => text.replace("+Ours.\n", ""), /alpha.patch:\d+: the hunk .* has not the lines/],
     ["a path that leads out", (text) => text.replaceAll("/run.sh", "/../run.sh"), /leads outside/],
+    ["nothing in it", () => "", /PATCH_INVALID/],
     ["a newer format", (text) => text.replace("version 1", "version 2"), /FORMAT_TOO_NEW/],
   ])("with %s is refused", async (_name, spoil, message) => {
     const { box } = await patched();
     box.edit(PATCH, spoil);
     expect(await box.refuses("install --frozen")).toMatch(message);
     expect((await box.run("verify")).stdout).toContain("alpha.patch has changed");
+  });
+
+  test("that was edited by hand is applied before it is added to, and keeps its comments", async () => {
+    const { box, repo } = await patched();
+    box.edit(
+      PATCH,
+      (text) =>
+        `\n${text
+          .replace("version 1", "version 1 ")
+          .replace(/# result.*/, "# Legal needs this.")
+          .replace("+Ours.", "+By hand.")}`,
+    );
+    expect(await box.refuses("patch alpha")).toContain("has changed since it was locked");
+    await box.ok("install");
+    repo.commit({ [UPSTREAM]: alpha({ three: "Theirs." }) });
+    await box.ok("update");
+    const other = box.teammate(COMMITTED);
+    await other.ok("install --frozen");
+    expect([other.read(FILE), other.read(PATCH)]).toEqual([
+      alpha({ two: "By hand.", three: "Theirs." }),
+      expect.stringContaining("\n# Legal needs this.\n"),
+    ]);
   });
 
   test("that is missing is an error, and one that is dropped leaves its edits in place", async () => {
@@ -307,9 +371,9 @@ describe("a patch", () => {
     const box = new Sandbox();
     await box.add(box.repo(pack("roles/dev", { body: "One." })).url, BOTH);
     box.edit(".claude/agents/dev.md", (text) =>
-      text.replace("One.", "Ours.").replace("name: dev\n", "name: dev\nmodel: opus\n"),
+      text.replace("One.", "Ours.").replace("name: dev\n", "name: dev\nmodel: opus # my note\n"),
     );
-    await box.ok("patch dev");
+    expect(box.read((await box.json("patch dev")).backups[0].backup)).toContain("# my note");
     const other = box.teammate(COMMITTED);
     for (const one of [other, box])
       for (const command of ["install --frozen", "verify"]) await one.ok(command);

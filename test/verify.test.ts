@@ -61,6 +61,14 @@ describe("verify", () => {
     expect((await box.run("verify")).stdout).toContain(`${FILE} is changed`);
   });
 
+  test("sees a change to a shipped .pyc, and not one that Python adds", async () => {
+    const { box } = await withAlpha({ "skills/alpha/tool.pyc": "a" });
+    box.write({ ".claude/skills/alpha/other.pyc": "b" });
+    await box.ok("verify");
+    box.write({ ".claude/skills/alpha/tool.pyc": "b" });
+    expect((await box.run("verify")).stdout).toContain("tool.pyc is changed");
+  });
+
   test("names the file on a clone that has no receipt and no cache", async () => {
     const { box, change } = await withAlpha();
     change("One.", "Mine.");
@@ -124,6 +132,18 @@ describe("a disabled package", () => {
       ...before,
       ".mcp.json": JSON.parse(before[".mcp.json"].slice(2)),
     });
+  });
+
+  test("that a checkout brings back is named, and can be hidden again", async () => {
+    const { box } = await withAlpha();
+    await box.ok("disable alpha");
+    box.write({ [FILE]: alpha() });
+    for (const command of ["verify", "doctor"])
+      expect(JSON.stringify(await box.run(command))).toContain("alpha is disabled, but");
+    await box.ok("disable alpha");
+    expect(box.exists(FILE)).toBe(false);
+    await box.ok("enable alpha");
+    expect(box.read(FILE)).toBe(alpha());
   });
 
   test("does not come back over something else, and is forgotten once removed", async () => {
@@ -191,10 +211,10 @@ describe("undo", () => {
 });
 
 describe("a lock in a merge conflict", () => {
-  async function merging(style, ours, theirs) {
+  async function merging(style, ours, theirs, ignored = ".claude\n") {
     const { box, repo } = await withAlpha();
     const git = (...lines) => lines.map((line) => box.git(box.project, line));
-    box.write({ ".gitignore": ".claude\n", ".gitattributes": "kitbag.toml merge=union\n" });
+    box.write({ ".gitignore": ignored, ".gitattributes": "kitbag.toml merge=union\n" });
     git(
       "init -q -b main",
       `config merge.conflictStyle ${style}`,
@@ -203,10 +223,10 @@ describe("a lock in a merge conflict", () => {
       "checkout -qb topic",
     );
     await theirs(box, repo);
-    git("commit -qam theirs", "checkout -q main");
+    git("add -A", "commit -qm theirs", "checkout -q main");
     await box.ok("install");
     await ours(box, repo);
-    git("commit -qam ours");
+    git("add -A", "commit -qm ours");
     expect(() => git("merge topic")).toThrow();
     repo.commit(
       Object.fromEntries(
@@ -232,6 +252,35 @@ describe("a lock in a merge conflict", () => {
       ]);
     },
   );
+
+  const patching = (from, to) => (box) => {
+    box.edit(FILE, (text) => text.replace(from, to));
+    return box.ok("patch alpha");
+  };
+
+  test.each([".claude\n", ""])(
+    "between an update and a patch loses neither, with %j ignored",
+    async (ignored) => {
+      const box = await merging("merge", updating("Updated."), patching("Three.", "Patched."), ignored);
+      expect(await box.refuses("install")).toContain("LOCK_CONFLICT");
+      await box.ok("install --mine");
+      await box.ok("verify");
+      expect(box.read(FILE)).toBe(alpha({ one: "Updated.", three: "Patched." }));
+    },
+  );
+
+  test("between two patches merges them, and asks only where their lines meet", async () => {
+    const apart = await merging("merge", patching("One.", "Ours."), patching("Three.", "Theirs."));
+    const meeting = await merging("diff3", patching("One.", "Ours."), patching("One.", "Theirs."));
+    expect(await meeting.refuses("install")).toContain("the two sides of kitbag.patches/alpha.patch");
+    await apart.ok("install");
+    await meeting.ok("install --theirs");
+    for (const box of [apart, meeting]) await box.ok("verify");
+    expect([apart.read(FILE), meeting.read(FILE)]).toEqual([
+      alpha({ one: "Ours.", three: "Theirs." }),
+      alpha({ one: "Theirs." }),
+    ]);
+  });
 
   test("whose sides disagree is explained, and left to the user's choice", async () => {
     const box = await merging("merge", updating("Ours."), updating("Theirs."));

@@ -88,7 +88,7 @@ export function reviewMarkdown(
     ...sizeOf(one).map((line) => `- ${line}`),
   ]);
   const lines = [
-    `## kitbag: ${reviews.length === 0 ? "no package changes" : `${count(reviews.length, "package")} to review`}`,
+    `## kitbag: ${reviews.length + unchecked.length === 0 ? "no package changes" : `${count(reviews.length, "package")} to review`}${unchecked.length > 0 ? `, ${unchecked.length} not checked` : ""}`,
     ...unchecked.flatMap((line) => ["", `**Not checked:** ${code(line)}`]),
     ...summaries,
   ];

@@ -91,7 +91,7 @@ export const messageOf = (error: unknown): string => (error instanceof Error ? e
 
 /** Refuses a stored format that a later kitbag wrote, before anything else in it is judged. */
 export function refuseNewer(file: string, version: unknown, known: number): void {
-  if (typeof version !== "number" || version <= known) return;
+  if (typeof version !== "number" || !(version > known)) return;
   throw new KitbagError(
     "FORMAT_TOO_NEW",
     `${file} has format version ${version}, which is newer than the version ${known} that this kitbag reads`,

@@ -19,6 +19,11 @@ export const isSystemLitter = (path: string): boolean => LITTER.test(path);
 /** What is nobody's edit. A loose .pyc is usually Python's doing too, but may be shipped. */
 export const isLitter = (path: string): boolean => isSystemLitter(path) || /\.py[co]$/.test(path);
 
+const LOCAL = /^(?:.*?\/)??(?:\.git|node_modules|\.?venv|\.env(?:\.(?!example$|sample$)[^/]+)?)(?=\/|$)/;
+
+/** The start of `path` that belongs to one machine alone, such as `.env` or `node_modules`. */
+export const localPart = (path: string): string | undefined => LOCAL.exec(path)?.[0];
+
 export const isGitFolder = (name: string): boolean => /^(\.git[. ]*|git~1)$/i.test(name);
 
 /** The folder for a package's name: what Windows forbids becomes "-". */

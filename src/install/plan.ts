@@ -2,7 +2,7 @@
  * Decides what must happen at one target, from what is wanted, what kitbag last put there and what
  * is there now. It does no I/O, and a dry run reports the same steps that a real run applies.
  */
-import { isLitter } from "../core/paths.ts";
+import { isLitter, isSystemLitter } from "../core/paths.ts";
 import { compareText, composed } from "../core/text.ts";
 import { digestOf, type FileRecord, type Listing } from "../core/tree.ts";
 
@@ -80,7 +80,10 @@ export function editsOf(found: Found, content: Content, exact = false): Edit[] {
     else if (found.hasModes && executable !== file.executable) edits.push({ path, change: "changed" });
   }
   for (const { path } of expected.values()) edits.push({ path, change: "deleted" });
-  return edits.filter(({ path }) => !isLitter(path)).sort((a, b) => compareText(a.path, b.path));
+  // Python adds .pyc files and git ignores them, but neither changes one that was shipped.
+  return edits
+    .filter(({ path, change }) => !(change === "changed" ? isSystemLitter : isLitter)(path))
+    .sort((a, b) => compareText(a.path, b.path));
 }
 
 /**

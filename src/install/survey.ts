@@ -61,6 +61,14 @@ export class Survey {
     return remember(this.placed, id, () => (named ? this.targets.of(named, audienceOf(graph, id)) : []));
   }
 
+  /** The copies of a disabled package that stand in a client's folder all the same. */
+  visibleThoughDisabled(id: PackageId): Target[] {
+    const { lock, graph } = this.project;
+    const locked = graph.disabled.has(id) ? lock.get(id) : undefined;
+    const targets = locked ? this.targets.of(locked, { ...audienceOf(graph, id), parked: false }) : [];
+    return targets.filter(({ real }) => !isVacant(inspect(real)));
+  }
+
   /** Whether kitbag has yet to install a package here, as on a fresh clone. Cheaper than `states`. */
   isAbsent(id: PackageId): boolean {
     if (this.recorded.has(id)) return false;

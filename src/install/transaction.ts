@@ -50,26 +50,36 @@ export class Transaction {
     this.staging = new Staging(scope);
   }
 
-  /** `carried` are paths in the present folder that come along as they are. */
-  putTree(target: string, before: string, { files }: Tree, carried: readonly string[] = []): void {
+  /**
+   * With `carried`, the user's own files are among these: what they made private stays so, and
+   * the carried paths in the present folder come along as they are.
+   */
+  putTree(target: string, before: string, { files }: Tree, carried?: readonly string[]): void {
+    const allowed = (path: string): number => {
+      const mode = carried && lstat(target + sep + path)?.mode;
+      return mode === undefined ? 0o777 : mode | 0o700 | ((mode & 0o044) >> 2);
+    };
     this.stage(target, before, (slot) => {
       const root = newOf({ slot });
       const made = new Set<string>();
       const make = (folder: string): void => {
         if (made.has(folder)) return;
         if (folder !== "") make(parentOf(folder));
-        mkdirSync(root + sep + folder);
+        mkdirSync(root + sep + folder, allowed(folder) & 0o777);
         made.add(folder);
       };
       for (const { path, bytes, executable } of files) {
         make(parentOf(path));
-        writeFileSync(root + sep + path, bytes, { flag: "wx", mode: executable ? 0o777 : 0o666 });
+        writeFileSync(root + sep + path, bytes, {
+          flag: "wx",
+          mode: (executable ? 0o777 : 0o666) & allowed(path),
+        });
       }
-      for (const path of carried) {
+      for (const path of carried ?? []) {
         make(parentOf(path));
         cpSync(target + sep + path, root + sep + path, { ...VERBATIM, force: false, errorOnExist: true });
       }
-      return carried.length > 0 ? fingerprint(inspect(root)) : folderFingerprint(files);
+      return carried?.length ? fingerprint(inspect(root)) : folderFingerprint(files);
     });
   }
 

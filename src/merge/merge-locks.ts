@@ -3,29 +3,18 @@ import { KitbagError } from "../core/errors.ts";
 import { labelOf, type PackageId } from "../core/kinds.ts";
 import { describeOrigin, formatLocked, type Locked, type LockFile, parseLock } from "../core/lock.ts";
 import { indented } from "../core/text.ts";
-import type { Side } from "./merge-text.ts";
+import { type Side, sidesOf } from "./merge-text.ts";
 
 export interface LockMerge {
   /** Whether the merged manifest still asks for this entry. */
   readonly isWanted: (locked: Locked) => boolean;
+  /** Whether it names the package's patch file as that is now. */
+  readonly hasPatch: (locked: Locked) => boolean;
   /** Which side wins where they disagree. */
   readonly prefer?: Side;
 }
 
-/** The text as each side has it. */
-function sidesOf(text: string): Record<Side, string> {
-  const sides = { mine: "", theirs: "" };
-  let within = "";
-  for (const line of text.split(/(?<=\n)/)) {
-    const marker = /^([<|=>])\1{6}(?= |\r?\n|$)/.exec(line)?.[1];
-    if (marker) within = marker === ">" ? "" : marker;
-    if (!marker && (within === "" || within === "<")) sides.mine += line;
-    if (!marker && (within === "" || within === "=")) sides.theirs += line;
-  }
-  return sides;
-}
-
-export function mergeLocks(text: string, file: string, { isWanted, prefer }: LockMerge): LockFile {
+export function mergeLocks(text: string, file: string, { isWanted, hasPatch, prefer }: LockMerge): LockFile {
   const sides = sidesOf(text);
   const mine = parseLock(sides.mine, `${file} (on your side of the conflict)`);
   const theirs = parseLock(sides.theirs, `${file} (on their side of the conflict)`);
@@ -37,6 +26,8 @@ export function mergeLocks(text: string, file: string, { isWanted, prefer }: Loc
     // Two commits that hold the same bytes are no disagreement.
     if (!my || formatLocked(my) === formatLocked({ ...their, commit: my.commit })) continue;
     if (isWanted(my) !== isWanted(their)) packages.set(id, isWanted(my) ? my : their);
+    else if (my.digest === their.digest && my.patch !== their.patch)
+      packages.set(id, hasPatch(their) ? their : my);
     else if (prefer) packages.set(id, prefer === "mine" ? my : their);
     else if (isWanted(my) && my.type !== "folder") {
       disputed.push(id);

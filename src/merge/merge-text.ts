@@ -10,7 +10,7 @@ export interface TextMerge {
   text(how: Side | "marked"): string;
 }
 
-export const MARKER = /^(<{7} mine|>{7} theirs)\r?$/m;
+export const MARKER = /^(<{7} mine|\|{7} base|={7}|>{7} theirs)\r?$/gm;
 
 type Chunk = string | Readonly<Record<Side | "base", string>>;
 
@@ -77,4 +77,17 @@ function applied(base: readonly string[], from: number, to: number, regions: rea
 function marked({ mine, base, theirs }: Exclude<Chunk, string>): string {
   const ended = (text: string): string => (text === "" || text.endsWith("\n") ? text : `${text}\n`);
   return `<<<<<<< mine\n${ended(mine)}||||||| base\n${ended(base)}=======\n${ended(theirs)}>>>>>>> theirs\n`;
+}
+
+/** A text that git left in conflict, as each side has it. */
+export function sidesOf(text: string): Record<Side, string> {
+  const sides = { mine: "", theirs: "" };
+  let within = "";
+  for (const line of text.split(/(?<=\n)/)) {
+    const marker = /^([<|=>])\1{6}(?= |\r?\n|$)/.exec(line)?.[1];
+    if (marker) within = marker === ">" ? "" : marker;
+    if (!marker && (within === "" || within === "<")) sides.mine += line;
+    if (!marker && (within === "" || within === "=")) sides.theirs += line;
+  }
+  return sides;
 }

@@ -2,6 +2,8 @@
 import { isError } from "../core/errors.ts";
 import { compareText, composed } from "../core/text.ts";
 import { makeTree, type Tree, type TreeFile, treeFile } from "../core/tree.ts";
+import { remember } from "../core/values.ts";
+import { linesOf } from "./lines.ts";
 import { mergeText, type Side } from "./merge-text.ts";
 
 export interface FileConflict {
@@ -52,7 +54,7 @@ export function mergeTrees(
   const files = byPath(theirs);
   const conflicts: FileConflict[] = [];
   const added: TreeFile[] = [];
-  for (const { path, before, after } of changedFiles(base, mine)) {
+  for (const { path, before, after } of followingRenames(changedFiles(base, mine), base, mine, theirs)) {
     const their = files.get(path);
     const merged =
       isSame(before, their) || isSame(after, their) ? after : mergeFile(path, before, after, their, isSound);
@@ -62,11 +64,12 @@ export function mergeTrees(
     else if (merged) added.push(merged);
   }
   const all = [...files.values(), ...conflicts.flatMap((one) => one.theirs ?? [])];
-  const mayCollide = !canShare([...all, ...added]);
-  for (const file of added) {
+  const orphans = conflicts.flatMap((one) => (one.theirs ? [] : (one.mine ?? [])));
+  const mayCollide = !canShare([...all, ...added, ...orphans]);
+  for (const file of [...added, ...orphans]) {
     const rivals = mayCollide ? all.filter((other) => !canShare([other, file])) : [];
-    if (rivals.length === 0) files.set(file.path, file);
-    else
+    if (added.includes(file) && rivals.length === 0) files.set(file.path, file);
+    else if (added.includes(file))
       conflicts.push({
         path: file.path,
         lines: [],
@@ -82,6 +85,28 @@ export function mergeTrees(
       });
   }
   return { files: [...files.values()], conflicts };
+}
+
+/** Moves my changes of a file that they renamed to its new name. As in git, half of the lines must have stayed. */
+function followingRenames(pairs: readonly FilePair[], base: Tree, mine: Tree, theirs: Tree): FilePair[] {
+  const [old, my, their] = [byPath(base), byPath(mine), byPath(theirs)];
+  const fresh = new Map([...their].filter(([path]) => !old.has(path) && !my.has(path)));
+  const linesIn = ({ bytes }: TreeFile): Set<string> => new Set(linesOf(bytes.toString("latin1")));
+  const lines = new Map<TreeFile, Set<string>>();
+  return pairs.map((pair) => {
+    const { before, after } = pair;
+    if (!before || !after || their.has(pair.path)) return pair;
+    const was = [...linesIn(before)];
+    let best: { path: string; file: TreeFile; share: number } | undefined;
+    for (const [path, file] of fresh) {
+      const now = remember(lines, file, () => linesIn(file));
+      const share = was.filter((line) => now.has(line)).length / Math.max(was.length, now.size);
+      if (share > (best?.share ?? 0.5)) best = { path, file, share };
+    }
+    if (!best) return pair;
+    fresh.delete(best.path);
+    return { path: best.path, before, after: { ...after, path: best.file.path } };
+  });
 }
 
 export const settledFor = ({ files, conflicts }: TreeMerge, side: Side): Tree =>

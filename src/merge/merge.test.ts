@@ -122,9 +122,13 @@ test("merging with a side that changed nothing gives the other side, and no file
         mergeTrees(base, mine, mine),
       ])
         expect([merged.conflicts, settledFor(merged, "theirs").digest]).toEqual([[], mine.digest]);
+      const isRenamed = ({ path }) =>
+        !theirs.files.some((one) => one.path === path) &&
+        theirs.files.some((one) => !base.files.some((old) => old.path === one.path));
       const kept = settledFor(mergeTrees(base, mine, theirs), "mine").files.map(({ path }) => path);
       for (const { path, hash } of mine.files)
-        if (!base.files.some((one) => one.path === path && one.hash === hash)) expect(kept).toContain(path);
+        if (!base.files.some((one) => one.path === path && (one.hash === hash || isRenamed(one))))
+          expect(kept).toContain(path);
     }),
   );
 });

@@ -44,9 +44,11 @@ export interface Patch {
   readonly files: readonly FilePatch[];
 }
 
-export function formatPatch(base: Tree, result: Tree): string {
+/** People's comments in `earlier`, the patch that this one replaces, come along. */
+export function formatPatch(base: Tree, result: Tree, earlier = ""): string {
+  const comments = earlier.match(/^#(?! (?:kitbag patch, |(?:base|result) sha256:)).*/gm) ?? [];
   const head = [`# kitbag patch, version ${VERSION}`, `# base ${base.digest}`, `# result ${result.digest}`];
-  return `${[...head, ...changedFiles(base, result).flatMap(formatFile)].join("\n")}\n`;
+  return `${[...head, ...comments, ...changedFiles(base, result).flatMap(formatFile)].join("\n")}\n`;
 }
 
 /** The lines that say which file it is, and what happens to it apart from its text. */
@@ -93,27 +95,21 @@ export function parsePatch(text: string, name: string): Patch {
   const rows = text.replace(/\n$/, "").split("\n");
   const damaged = (index: number, problem: string): KitbagError =>
     new KitbagError("PATCH_INVALID", `${name}:${index + 1}: ${problem}`);
-  const version = /^# kitbag patch, version (\d+)$/.exec(rows[0] ?? "")?.[1];
+  const version = /^\s*# kitbag patch, version (\d+)[ \t]*$/m.exec(text.slice(0, 4096))?.[1];
   refuseNewer(name, Number(version), VERSION);
   const digests = new Map<string, string>();
   const files: FilePatch[] = [];
   for (let at = 0; at < rows.length; at++) {
-    const row = rows[at] ?? "";
+    const row = rows[at]?.trimEnd() ?? "";
     const file = files.at(-1);
     const match = (pattern: RegExp): string[] | undefined => pattern.exec(row)?.slice(1);
     const [key = "", digest = ""] = match(/^# (base|result) (\S+)\s*$/) ?? [];
     const [what, mode] = match(/^(new file|deleted file|old|new) mode 100(644|755)$/) ?? [];
     const range = match(/^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@/);
-    const paths = match(/^diff --git a\/(.+)$/s)?.[0];
+    const path = /^diff --git a\/(.+) b\/\1\s*$/s.exec(rows[at] ?? "")?.[1];
     if (/^[<=>]{7}( |$)/.test(row)) throw damaged(at, "a merge conflict is not resolved");
     if (DIGEST.test(digest)) digests.set(key, digest);
-    else if (paths)
-      files.push({
-        path: paths.slice(0, (paths.length - 3) / 2),
-        line: at + 1,
-        change: "changed",
-        hunks: [],
-      });
+    else if (path) files.push({ path, line: at + 1, change: "changed", hunks: [] });
     else if (/^(#|$|--- |\+\+\+ )/.test(row)) continue;
     else if (!file) throw damaged(at, "this line belongs to no file");
     else if (what === "deleted file") file.change = "deleted";

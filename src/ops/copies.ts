@@ -4,10 +4,10 @@ import { basename, join } from "node:path";
 import { isError } from "../core/errors.ts";
 import { idOf } from "../core/kinds.ts";
 import type { Locked } from "../core/lock.ts";
-import { isLitter } from "../core/paths.ts";
+import { isLitter, localPart } from "../core/paths.ts";
 import { renderSubagent } from "../core/subagent.ts";
 import { composed } from "../core/text.ts";
-import { listingOf, makeTree, type Tree, type TreeFile, treeFile, withFiles } from "../core/tree.ts";
+import { listingOf, makeTree, type Tree, type TreeFile, treeFile, withFiles, withLf } from "../core/tree.ts";
 import { fingerprint, inspect } from "../install/inspect.ts";
 import { type DiskFile, type Edit, editsOf, isVacant } from "../install/plan.ts";
 import { installedDigest, render } from "../install/render.ts";
@@ -35,7 +35,17 @@ export interface Copy {
   };
 }
 
-const LOCAL = /^(?:.*?\/)??(?:\.git|node_modules|\.?venv|\.env(?:\.(?!example$|sample$)[^/]+)?)(?=\/|$)/;
+/** Line ends that git or an editor converted are no part of an edit. Only Windows' batch files need CR LF. */
+export function withPlainEnds(edited: Tree, base: Tree | undefined): Tree {
+  const shipped = new Map(base?.files.map(({ path, bytes }) => [path, bytes]));
+  return makeTree(
+    edited.files.map((file) => {
+      const isMeant = /\.(bat|cmd)$/i.test(file.path) || shipped.get(file.path)?.includes(13);
+      const bytes = isMeant ? undefined : withLf(file.bytes);
+      return bytes ? treeFile(file.path, bytes, file.executable) : file;
+    }),
+  );
+}
 
 export const subagentTree = (target: Target, file: Buffer): Tree =>
   makeTree([treeFile(basename(target.real), unsealed(file))]);
@@ -120,7 +130,7 @@ function editedTree(
     const { hash, executable = false } = found.get(path) ?? {};
     files.delete(composed(path));
     if (hash === undefined) continue;
-    const local = old ? undefined : LOCAL.exec(path)?.[0];
+    const local = old ? undefined : localPart(path);
     const isWhole =
       local !== undefined && (carried.has(local) || !shipped.some((one) => one.startsWith(`${local}/`)));
     if (local !== undefined || !/^[0-9a-f]{64}$/.test(hash)) carried.add(isWhole ? local : path);

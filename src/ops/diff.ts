@@ -14,7 +14,7 @@ import { realPath } from "../host/files.ts";
 import { gitReason, runGit } from "../host/git.ts";
 import type { Scope } from "../install/scope.ts";
 import { type Review, review, type Version } from "../review/review.ts";
-import { copiesOf, unlessLost } from "./copies.ts";
+import { copiesOf, unlessLost, withPlainEnds } from "./copies.ts";
 import { findInstalled, lockedNamed, requireManifest, scopeHolding } from "./installed.ts";
 import { LockedTrees, patchOf } from "./locked-trees.ts";
 import { withSources, withWorkspace } from "./workspace.ts";
@@ -34,7 +34,12 @@ export function diffLocal(ctx: Context, here: Scope, names: readonly string[]): 
           const [{ target, base, tree, carried }] = group;
           // Where the version that was edited is not known, the locked one is the nearest there is.
           const before = base ?? (target.subagent ? undefined : await unlessLost(trees.installed(locked)));
-          const found = review(locked, { tree: before }, { tree }, target.subagent && tree.files[0]?.path);
+          const found = review(
+            locked,
+            { tree: before },
+            { tree: withPlainEnds(tree, before) },
+            target.subagent && tree.files[0]?.path,
+          );
           const notices = [
             ...(base
               ? []

@@ -1,7 +1,8 @@
 /** `kitbag disable` and `enable`: hide packages from the clients on this machine. The manifest and the lock stay as they are. */
-import { labelOf } from "../core/kinds.ts";
+import { labelOf, type PackageId } from "../core/kinds.ts";
 import { listSome } from "../core/text.ts";
 import type { Context } from "../host/context.ts";
+import { fingerprint, inspect } from "../install/inspect.ts";
 import type { Scope } from "../install/scope.ts";
 import { findInstalled, installedIds, scopeHolding } from "./installed.ts";
 import { type Done, Revision, type RevisionOptions } from "./revision.ts";
@@ -23,7 +24,8 @@ export function setDisabled(
       const named = names.map((name) => findInstalled(space, known, name));
       const ids = new Set(named.filter((id) => graph.disabled.has(id) !== on));
       for (const id of named)
-        if (!ids.has(id)) ctx.report.note(`${labelOf(id)} is ${on ? "disabled" : "enabled"} already`);
+        if (!ids.has(id) && !hideAgain(revision, id))
+          ctx.report.note(`${labelOf(id)} is ${on ? "disabled" : "enabled"} already`);
       for (const id of ids) {
         if (on) revision.disabled.set(id, []);
         else revision.disabled.delete(id);
@@ -45,4 +47,18 @@ export function setDisabled(
       return revised;
     }),
   );
+}
+
+/** Takes away the copies of a disabled package that a checkout brought back. False where there are none. */
+function hideAgain({ space, change: { draft } }: Revision, id: PackageId): boolean {
+  const locked = space.lock.get(id);
+  const targets = space.survey.visibleThoughDisabled(id);
+  for (const target of targets) {
+    if (!locked || space.survey.stateAt(locked, target).state !== "ok")
+      draft.backUp(target.paths[0], target.real);
+    for (const path of [...(target.aliases ?? []), target.real])
+      draft.transaction?.remove(path, fingerprint(inspect(path)));
+    space.ctx.report.note(`${space.scope.key(target.paths[0])} had come back, and is hidden again`);
+  }
+  return targets.length > 0;
 }

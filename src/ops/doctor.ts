@@ -17,7 +17,7 @@ import { cacheRoot } from "../sources/cache-layout.ts";
 import { EQUIPMENT_CHECKS } from "./doctor-equipment.ts";
 import { type Listed, listPackages } from "./list.ts";
 import { disagreements } from "./lock-entry.ts";
-import { shadowed, sourceProblems } from "./verify.ts";
+import { reappeared, shadowed, sourceProblems } from "./verify.ts";
 import { type Workspace, withSources, withWorkspace } from "./workspace.ts";
 
 export interface Diagnosis {
@@ -143,6 +143,13 @@ const PROJECT_CHECKS: Record<string, Check<Installed>> = {
       status: "warning",
       message,
       hint: "Claude Code loads the personal one, and Codex lists both; remove or rename one",
+    })),
+
+  disabled: (space) =>
+    reappeared(space).map(({ message }) => ({
+      status: "warning",
+      message,
+      hint: "a git checkout does that where the clients' files are committed",
     })),
 
   trust({ packages, scope }) {

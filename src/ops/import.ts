@@ -323,6 +323,10 @@ class Import {
       space.ctx.report.note(
         `${space.scope.key(copy.path)} is left as it is, since its client reads another copy of ${labelOf(claim)}; you can delete it`,
       );
+    if (copies.length === 0)
+      space.ctx.report.note(
+        `${labelOf(claim)} is not on disk, and is installed because ${claim.from} names it`,
+      );
     this.entries.set(idOf(entry), entry);
     await revision.take({ ...taken, overrides });
     this.note(claim, status, reason, entry.source);
@@ -342,7 +346,9 @@ class Import {
 
   private reasonFor(error: unknown): string {
     if (!isError(error)) throw error;
-    if (isError(error, "SOURCE_UNREACHABLE", "AUTH_FAILED", "RATE_LIMITED", "GIT_MISSING"))
+    if (
+      isError(error, "SOURCE_UNREACHABLE", "SOURCE_NOT_FOUND", "AUTH_FAILED", "RATE_LIMITED", "GIT_MISSING")
+    )
       this.failure ??= error;
     return error.message.replace(/\s*\n\s*/g, "; ");
   }

@@ -30,7 +30,8 @@ export async function install(ctx: Context, scope: Scope, options: InstallOption
         ctx,
         scope,
         options.dryRun ? "preview" : "write",
-        (space) => installAll(space, sources, options),
+        // Git has merged the committed copies too, into something that neither side locked.
+        (space) => installAll(space, sources, mend ? { ...options, merge: true } : options),
         mend,
       ),
     );
@@ -41,10 +42,9 @@ export async function install(ctx: Context, scope: Scope, options: InstallOption
       prefer: options.resolve === "by-hand" ? undefined : options.resolve,
       isWanted(locked) {
         const entry = manifest.entries.get(idOf(locked));
-        const isAsked =
-          !entry || satisfies(locked, entry, (location) => scope.record(scope.locate(location)));
-        return isAsked && locked.patch === readPatch(scope, locked)?.hash;
+        return !entry || satisfies(locked, entry, (location) => scope.record(scope.locate(location)));
       },
+      hasPatch: (locked) => locked.patch === readPatch(scope, locked)?.hash,
     }),
   );
   ctx.report.note(

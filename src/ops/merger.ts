@@ -9,7 +9,7 @@ import { readFrontmatter } from "../core/frontmatter.ts";
 import { ENTRY_FILES, labelOf, type Named } from "../core/kinds.ts";
 import { indented } from "../core/text.ts";
 import { makeTree, sha256, type Tree, type TreeFile, treeFile } from "../core/tree.ts";
-import { exists, makeFolder, readIfPresent } from "../host/files.ts";
+import { exists, listFolder, lstat, makeFolder, readIfPresent } from "../host/files.ts";
 import type { Draft } from "../install/draft.ts";
 import { fingerprint, inspect } from "../install/inspect.ts";
 import { MARKER, type Side } from "../merge/merge-text.ts";
@@ -84,7 +84,10 @@ export class Merger {
       const tree = !base && how === "theirs" ? theirs : settledFor(merged, bothMine ? "mine" : how);
       return { tree, discards: how === "theirs" || bothMine };
     }
-    if (how === "by-hand" && !isBegun && !this.options.dryRun) begin(folder, merged);
+    if (how === "by-hand" && !isBegun && !this.options.dryRun) {
+      this.nameEarlier(named, dirname(folder));
+      begin(folder, merged);
+    }
     const open = isBegun
       ? merged.conflicts.filter((conflict) => !isSettled(folder, conflict))
       : merged.conflicts;
@@ -98,9 +101,18 @@ export class Merger {
     if (how === "by-hand") this.folders.push(folder);
     const { scope } = this.space;
     this.problems.push(
-      ...(isBegun ? open.map(({ path }) => `${scope.key(join(folder, path))} is not merged yet`) : lines),
+      ...(isBegun
+        ? open.map(
+            ({ path }) =>
+              `${scope.key(join(folder, path))} is not merged yet${ENTRY_FILES.includes(path) ? ", or is missing or has broken frontmatter" : ""}`,
+          )
+        : lines),
     );
-    return { tree: settledFor(merged, "mine"), discards: false };
+    return { tree: settledFor(merged, "theirs"), discards: false };
+  }
+
+  get hasProblems(): boolean {
+    return this.problems.length > 0;
   }
 
   addProblem(problem: string): void {
@@ -116,6 +128,16 @@ export class Merger {
       `your edits conflict, so nothing was changed${indented(this.problems)}`,
       folders ? hint : undefined,
     );
+  }
+
+  private nameEarlier({ name }: Named, merges: string): void {
+    for (const entry of listFolder(merges)) {
+      const folder = join(merges, entry.name);
+      if (entry.name.slice(0, -9) === name && !this.folders.includes(folder))
+        this.space.ctx.report.note(
+          `${this.space.scope.key(folder)} was begun before one side changed again; copy from it what still fits, and delete it`,
+        );
+    }
   }
 
   private async ask(named: Named, lines: readonly string[]): Promise<string | undefined> {
@@ -141,15 +163,25 @@ function begin(folder: string, { conflicts }: TreeMerge): void {
   }
 }
 
-const isSettled = (folder: string, { path }: FileConflict): boolean =>
-  !SIDES.some((side) => exists(join(folder, `${path}.${side}`))) &&
-  !MARKER.test(readIfPresent(join(folder, path))?.toString() ?? "");
+/** A folder in a file's place means that the other side's folder has won. */
+const fileIn = (folder: string, path: string): Buffer | undefined =>
+  lstat(join(folder, path))?.isFile() ? readIfPresent(join(folder, path)) : undefined;
+
+function isSettled(folder: string, { path, marked, lines }: FileConflict): boolean {
+  if (SIDES.some((side) => lstat(join(folder, `${path}.${side}`)))) return false;
+  const bytes = fileIn(folder, path);
+  if (!bytes) return !ENTRY_FILES.includes(path);
+  const markersIn = (text: Buffer | undefined): number => text?.toString().match(MARKER)?.length ?? 0;
+  // Each conflict came with four markers. Any others were the text's own, as under a heading.
+  const own = markersIn(marked) - lines.length * 4;
+  return (!marked || markersIn(bytes) <= own) && isSound(treeFile(path, bytes));
+}
 
 const finished = (folder: string, { files, conflicts }: TreeMerge): Tree =>
   makeTree([
     ...files,
     ...conflicts.flatMap(({ path, mine, theirs }) => {
-      const bytes = readIfPresent(join(folder, path));
+      const bytes = fileIn(folder, path);
       return bytes ? treeFile(path, bytes, (mine ?? theirs)?.executable) : [];
     }),
   ]);

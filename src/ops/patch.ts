@@ -2,16 +2,18 @@
 import { KitbagError } from "../core/errors.ts";
 import { idOf, labelOf, type Named } from "../core/kinds.ts";
 import type { Locked } from "../core/lock.ts";
+import { renderSubagent } from "../core/subagent.ts";
 import { listSome } from "../core/text.ts";
-import { makeTree, type Tree, treeFile, withLf } from "../core/tree.ts";
+import { makeTree, type Tree, treeFile } from "../core/tree.ts";
 import type { Context } from "../host/context.ts";
 import type { Override } from "../install/change.ts";
 import { installedDigest } from "../install/render.ts";
 import type { Scope } from "../install/scope.ts";
 import { roleFrom } from "../merge/role-edits.ts";
-import { type Copy, copiesOf } from "./copies.ts";
+import { type Copy, copiesOf, subagentTree, withPlainEnds } from "./copies.ts";
 import type { Version } from "./edits.ts";
 import { lockedNamed, scopeHolding } from "./installed.ts";
+import { readPatch } from "./locked-trees.ts";
 import { type Done, Revision, type RevisionOptions } from "./revision.ts";
 import { resolveAll } from "./update.ts";
 import { withSources, withWorkspace } from "./workspace.ts";
@@ -55,6 +57,13 @@ async function save(revision: Revision, locked: Locked): Promise<void> {
       `${label} is a link, so its edits are in its source already`,
       "commit them there",
     );
+  const file = readPatch(space.scope, locked);
+  if (file && file.hash !== locked.patch)
+    throw new KitbagError(
+      "LOCK_OUTDATED",
+      `${space.scope.key(space.scope.patchFile(locked))} has changed since it was locked`,
+      "run `kitbag install --merge` first, which applies it and keeps your other edits",
+    );
   const copies = await copiesOf(space, trees, locked);
   const behind = copies.find(({ edited, from }) => edited && from !== installedDigest(locked));
   if (behind)
@@ -66,12 +75,6 @@ async function save(revision: Revision, locked: Locked): Promise<void> {
   const edits = await revision.edits();
   const current = await trees.installed(locked);
   const [first, ...others] = copies.flatMap((copy) => versionIn(copy, current));
-  if (!first && !locked.patch)
-    throw new KitbagError(
-      "NOT_MERGEABLE",
-      `${label} has no edits to save`,
-      "edit its installed files first; `kitbag diff --local` shows what you changed",
-    );
   const { tree, discards } = first
     ? await edits.combine(locked, current, [first, ...others])
     : { tree: current, discards: false };
@@ -80,6 +83,20 @@ async function save(revision: Revision, locked: Locked): Promise<void> {
     space.ctx.report.warn(
       `a patch holds no links, secrets or installed libraries, so it leaves out ${listSome(local, 3)}`,
     );
+  if (tree.digest === current.digest && !locked.patch)
+    throw new KitbagError(
+      "NOT_MERGEABLE",
+      `${label} has no edits to save`,
+      "edit its installed files first; `kitbag diff --local` shows what you changed",
+    );
+  const converted = copies.filter(
+    ({ target, edited }) =>
+      edited && !target.subagent && withPlainEnds(edited.tree, current).digest !== edited.tree.digest,
+  );
+  if (converted.length > 0)
+    space.ctx.report.note(
+      `the edited files in ${listSome(converted.map(({ key }) => key))} get LF line ends`,
+    );
 
   const pinned = revision.pinned(locked);
   const saved = edits.patches.save(
@@ -87,14 +104,19 @@ async function save(revision: Revision, locked: Locked): Promise<void> {
     await edits.patches.baseOf(pinned),
     tree,
     false,
-    tree.digest === current.digest,
+    file !== undefined && tree.digest === current.digest,
   );
   const overrides = copies.flatMap((copy): [string, Override][] =>
     copy.edited
       ? [
           [
             copy.target.real,
-            { seen: copy.seen, content: "package", carried: edits.carried(copy, tree), backUp: discards },
+            {
+              seen: copy.seen,
+              content: "package",
+              carried: edits.carried(copy, tree),
+              backUp: discards || saysMore(copy, tree),
+            },
           ],
         ]
       : [],
@@ -102,7 +124,7 @@ async function save(revision: Revision, locked: Locked): Promise<void> {
   await revision.take(edits.patches.amend(saved, { overrides: new Map(overrides) }));
 }
 
-/** The package as one copy has it. Line ends that git converted are no part of an edit. */
+/** The package as one copy has it. */
 function versionIn({ key, target: { subagent }, edited }: Copy, current: Tree): Version[] {
   const [entry] = current.files;
   const [file] = edited?.tree.files ?? [];
@@ -114,12 +136,14 @@ function versionIn({ key, target: { subagent }, edited }: Copy, current: Tree): 
       "a patch can hold its prompt, its description, and the keys that kitbag passes to Claude Code; take the rest out";
     throw new KitbagError("NOT_MERGEABLE", `${key} has an edit that a role cannot express`, hint);
   }
-  const files = edited.tree.files.map((one) => {
-    const shipped = current.files.find(({ path }) => path === one.path);
-    const bytes = shipped && !shipped.bytes.includes(13) ? withLf(one.bytes) : undefined;
-    return bytes ? treeFile(one.path, bytes, one.executable) : one;
-  });
-  return [{ key, tree: makeTree(files) }];
+  return [{ key, tree: withPlainEnds(edited.tree, current) }];
+}
+
+/** Whether a subagent's file holds something, such as a comment, that the file made from `role` will not. */
+function saysMore({ target, edited }: Copy, role: Tree): boolean {
+  const bytes = role.files[0]?.bytes;
+  const made = bytes && target.subagent && renderSubagent(bytes, target.subagent, "0".repeat(12));
+  return made !== undefined && subagentTree(target, made).digest !== edited?.tree.digest;
 }
 
 async function drop(revision: Revision, locked: Locked): Promise<void> {

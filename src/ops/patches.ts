@@ -4,9 +4,11 @@ import { checkEntry, fatalFault } from "../check/check-entry.ts";
 import { isError, KitbagError } from "../core/errors.ts";
 import { idOf, KINDS, labelOf } from "../core/kinds.ts";
 import { formatLocked } from "../core/lock.ts";
+import { CONFLICT_MARKER } from "../core/toml.ts";
 import type { Tree } from "../core/tree.ts";
 import { fileFingerprint } from "../install/inspect.ts";
 import { renamed } from "../install/render.ts";
+import { sidesOf } from "../merge/merge-text.ts";
 import { applyPatch, formatPatch, hunkAt, type Patch, parsePatch } from "../merge/patch.ts";
 import { unlessLost } from "./copies.ts";
 import { lockedContents } from "./lock-package.ts";
@@ -36,17 +38,30 @@ export class Patches {
     if (file.hash === locked.patch)
       return { ...taken, supply: () => trees.installed(locked), traits: undefined };
 
-    const patch = parsePatch(file.text, space.scope.key(space.scope.patchFile(locked)));
+    const name = space.scope.key(space.scope.patchFile(locked));
     const base = await this.baseOf(taken);
-    const { tree, discards } =
-      patch.base === base.digest
-        ? { tree: applyPatch(base, patch), discards: false }
-        : await this.carry(taken, patch, base);
-    if (tree.digest === base.digest)
-      space.ctx.report.note(
-        `${patch.name} changes nothing in this version of ${labelOf(locked)}, and is removed`,
-      );
+    if (CONFLICT_MARKER.test(file.text))
+      return this.save(taken, base, await this.mergeSides(taken, file.text, name, base), true);
+    const patch = parsePatch(file.text, name);
+    const { tree, discards } = await this.carry(taken, patch, base);
+    if (tree.digest === base.digest && !this.merger.hasProblems)
+      space.ctx.report.note(`${name} changes nothing in this version of ${labelOf(locked)}, and is removed`);
     return this.save(taken, base, tree, discards, patch.base === base.digest && patch.result === tree.digest);
+  }
+
+  /** Two patches of one package always conflict for git, at their digests, even where their edits do not. */
+  private async mergeSides(taken: Taken, text: string, name: string, base: Tree): Promise<Tree> {
+    const sides = sidesOf(text);
+    const resultOf = async (side: string): Promise<Tree> =>
+      (await this.carry(taken, { ...parsePatch(side, name), result: undefined }, base)).tree;
+    const { tree } = await this.merger.merge({
+      named: taken.locked,
+      base,
+      mine: await resultOf(sides.mine),
+      theirs: await resultOf(sides.theirs),
+      where: ({ path }, line) => `the two sides of ${name}, at ${path}${line ? `:${line.baseLine}` : ""}`,
+    });
+    return tree;
   }
 
   async baseOf({ locked, canonical }: Taken): Promise<Tree> {
@@ -65,7 +80,7 @@ export class Patches {
         ? undefined
         : asItIs
           ? old
-          : patchOf(Buffer.from(formatPatch(base, result)));
+          : patchOf(Buffer.from(formatPatch(base, result, old?.text)));
     if (old && backUp) draft.backUp(path, path);
     if (patch && patch.hash !== old?.hash) draft.transaction?.putFile(path, old?.bytes, patch.bytes, true);
     if (old && !patch) {
@@ -113,6 +128,7 @@ export class Patches {
     patch: Patch,
     theirs: Tree,
   ): Promise<{ tree: Tree; discards: boolean }> {
+    if (patch.base === theirs.digest) return { tree: applyPatch(theirs, patch), discards: false };
     const { space, trees, options } = this.revision;
     const old = space.lock.get(idOf(locked));
     const earlier =

@@ -4,7 +4,8 @@ import { foldersOf } from "../core/client-folders.ts";
 import { isError } from "../core/errors.ts";
 import { idOf, KINDS, labelOf, type PackageId } from "../core/kinds.ts";
 import { describeOrigin, type Locked } from "../core/lock.ts";
-import { remember } from "../core/values.ts";
+import { localPart } from "../core/paths.ts";
+import { groupBy, remember } from "../core/values.ts";
 import type { Context } from "../host/context.ts";
 import { exists, listFolder } from "../host/files.ts";
 import { installedDigest } from "../install/render.ts";
@@ -18,7 +19,16 @@ import { hasInserts, type Workspace, withSources, withWorkspace } from "./worksp
 
 export interface Problem {
   readonly severity: "error" | "warning";
-  readonly type: "lock" | "edited" | "missing" | "source" | "leftover" | "entry" | "shadowed";
+  readonly type:
+    | "lock"
+    | "edited"
+    | "missing"
+    | "source"
+    | "leftover"
+    | "entry"
+    | "shadowed"
+    | "local"
+    | "visible";
   readonly package?: PackageId;
   /** Absolute. */
   readonly path?: string;
@@ -69,6 +79,7 @@ export function verify(ctx: Context, scope: Scope): Promise<{ packages: number; 
           ...problems,
           ...(hasInserts(space) ? (await import("./servers.ts")).entryProblems(space) : []),
           ...shadowed(space),
+          ...reappeared(space),
         ],
       };
     }),
@@ -120,9 +131,20 @@ async function copyProblems(
             : "is missing";
         return [{ ...base, type: "missing", path: folder, message: `${scope.key(folder)} ${what}` }];
       }
-      return (edits.length > 0 ? edits : [{ path: "", change: "changed" }]).map(({ path, change }) => {
+      const all = edits.length > 0 ? edits : [{ path: "", change: "changed" }];
+      const localOf = ({ path, change }: (typeof all)[number]): string | undefined =>
+        change === "added" ? localPart(path) : undefined;
+      return [...groupBy(all, (edit) => localOf(edit) ?? edit.path)].map(([path, [first]]): Problem => {
         const file = join(folder, path);
-        return { ...base, type: "edited", path: file, message: `${scope.key(file)} is ${change}` };
+        return localOf(first) === undefined
+          ? { ...base, type: "edited", path: file, message: `${scope.key(file)} is ${first.change}` }
+          : {
+              ...base,
+              severity: "warning",
+              type: "local",
+              path: file,
+              message: `${scope.key(file)} is added, and no patch can hold it; do not commit it`,
+            };
       });
     },
   );
@@ -158,6 +180,20 @@ export async function sourceProblems(
   }
   return problems;
 }
+
+/** Disabled packages that a checkout has put back where clients look. */
+export const reappeared = ({ scope, graph, survey }: Workspace): Problem[] =>
+  [...graph.disabled.keys()].flatMap((id) =>
+    survey.visibleThoughDisabled(id).map(
+      ({ paths: [path] }): Problem => ({
+        severity: "warning",
+        type: "visible",
+        package: id,
+        path,
+        message: `${labelOf(id)} is disabled, but ${scope.key(path)} is back; \`kitbag disable ${labelOf(id)}\` hides it again`,
+      }),
+    ),
+  );
 
 /** Personal skills with the name of one of the project's. Claude Code loads the personal one, and Codex lists both. */
 export function shadowed({ scope, lock, graph, survey }: Workspace): Problem[] {

@@ -13,6 +13,7 @@ export interface Facts {
   readonly locked?: Locked;
   readonly files: readonly TreeFile[];
   readonly texts: readonly string[];
+  readonly binaries: readonly TreeFile[];
   /** Of the entry file. */
   readonly text: string;
   readonly fields: Fields;
@@ -57,7 +58,11 @@ const ROWS: readonly (readonly [type: string, label: string, list: (facts: Facts
   [
     "host",
     "new hosts",
-    ({ texts }) => matches(texts, HOST).map((host) => host.toLowerCase().replace(/\.+$/, "")),
+    ({ texts, binaries }) =>
+      matches(
+        [...texts, ...binaries.map(({ bytes }) => bytes.toString("latin1").replace(/[^ -~]+/g, " "))],
+        HOST,
+      ).map((host) => host.toLowerCase().replace(/[.\0]+$/, "")),
   ],
   [
     "allowed-tools",
@@ -132,6 +137,13 @@ export function noticesOf(before: Facts, after: Facts, pairs: readonly FilePair[
     "script",
     "changed scripts and executables",
     scripts.flatMap(({ path, before: old }) => (canRun(old) ? path : [])),
+  );
+  add(
+    "binary",
+    "new or changed files that are not text, and not shown",
+    pairs.flatMap(({ path, after: now }) =>
+      now && !canRun(now) && after.binaries.includes(now) ? path : [],
+    ),
   );
   for (const [type, label, list] of ROWS) {
     const known = new Set(list(before));

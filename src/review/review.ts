@@ -1,4 +1,5 @@
 /** What changes between two versions of a package: what a reviewer must know, and then the text itself. */
+import { isUtf8 } from "node:buffer";
 import { checkEntry } from "../check/check-entry.ts";
 import { readFrontmatter } from "../core/frontmatter.ts";
 import { KINDS, type Named } from "../core/kinds.ts";
@@ -41,13 +42,17 @@ export interface Review extends Named {
   readonly files: readonly FileChange[];
 }
 
-/** Text in an older encoding is still shown, since an agent still reads it. */
-export const textOf = (file: TreeFile | undefined): string | undefined =>
-  file === undefined
-    ? ""
-    : file.bytes.includes(0) && !utf16Order(file.bytes)
-      ? undefined
-      : decodeText(file.bytes);
+/** Text in an older encoding, or with a stray NUL, is still shown, since an agent still reads it. */
+export function textOf(file: TreeFile | undefined): string | undefined {
+  if (!file) return "";
+  const { path, bytes } = file;
+  const isText =
+    !bytes.includes(0) ||
+    utf16Order(bytes) ||
+    /\.(md|txt)$/i.test(path) ||
+    (isUtf8(bytes) && !bytes.includes(Buffer.alloc(16)));
+  return isText ? decodeText(bytes) : undefined;
+}
 
 /** `entry` is the file with the frontmatter, where it is not the kind's. */
 export function review(
@@ -85,6 +90,7 @@ function factsOf({ kind, name }: Named, { tree, locked, servers }: Version, entr
     locked,
     files: tree?.files ?? [],
     texts: (tree?.files ?? []).flatMap((one) => textOf(one) ?? []),
+    binaries: (tree?.files ?? []).filter((one) => textOf(one) === undefined),
     text: textOf(file) ?? "",
     fields: file ? readFrontmatter(file.bytes).fields : {},
     description: summary?.description,

@@ -112,7 +112,10 @@ export function explainStaying(out: Output, checks: readonly Check[], reviews: r
         `${label} has vanished upstream: ${message}; it stays installed until you \`kitbag remove\` it`,
       );
     if (status === "held") out.note(`${label} is held back, since ${message}`);
-    if (status === "pinned") out.note(`${label} is pinned, and stays; \`kitbag unpin\` lets it move`);
+    if (status === "pinned")
+      out.note(
+        `${label} is pinned, and stays; name it with \`--latest\` to go past the pin, or \`kitbag unpin\` it`,
+      );
     if (status === "current" && latest)
       out.note(`${label} is the newest at its ref; \`--latest\` goes on to ${latest.locked.ref}`);
   }
