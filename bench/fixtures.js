@@ -36,7 +36,7 @@ export function loadModels(corpus, scratch) {
           mode: mode === "100755" ? 0o755 : 0o644,
         })),
     );
-  return { origin: `${models.length} real skills`, models };
+  return { origin: `${models.length} real skills`, models, corpus: root };
 }
 
 /** The peers drop a skill whose YAML is invalid, and kitbag one whose dependencies were renamed away; either would do less work. */

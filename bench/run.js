@@ -10,8 +10,8 @@ import { cpus, tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { parseArgs } from "node:util";
-import { buildSync } from "esbuild";
 import { commitAll, loadModels, writeSkills } from "./fixtures.js";
+import { partTables } from "./parts.js";
 
 const here = (path) => fileURLToPath(new URL(path, import.meta.url));
 const peer = (path) => here(`../.tools/peers/node_modules/${path}`);
@@ -31,7 +31,17 @@ const TOOLS = {
   kitbag: {
     script: here("../dist/kitbag.cjs"),
     // Real skills carry real install commands, which `-y` alone would run.
-    add: (source) => ["add", source, "--all", "-a", "claude-code", "-y", "--no-tools"],
+    add: (source) => [
+      "add",
+      source,
+      "--all",
+      "-a",
+      "claude-code",
+      "-y",
+      "--no-tools",
+      "--allow",
+      "scan/runs-download",
+    ],
     restore: ["install"],
     verify: ["verify"],
     committed: ["kitbag.toml", "kitbag.lock"],
@@ -49,7 +59,10 @@ const TOOLS = {
 const scratch = mkdtempSync(join(tmpdir(), "kitbag-bench-"));
 process.on("exit", () => rmSync(scratch, { recursive: true, force: true }));
 const environment = (home) => ({ PATH: process.env.PATH, HOME: home, DO_NOT_TRACK: "1" });
-const { origin, models } = loadModels(process.env.KITBAG_CORPUS ?? here("../../shared/corpus"), scratch);
+const { origin, models, corpus } = loadModels(
+  process.env.KITBAG_CORPUS ?? here("../../shared/corpus"),
+  scratch,
+);
 
 const sources = new Map();
 function source(count, asGit) {
@@ -182,9 +195,10 @@ console.log(
   `Node ${version}, ${cpus().length} x ${cpus()[0]?.model}, ${origin}; medians of ${options.runs} runs in ms (a fifth as many at 2,000)\n`,
 );
 const header = ["work", "files", "MB", ...Object.keys(TOOLS), "skills / kitbag", "kitbag peak MB"];
-line(header);
-line(header.map((_, column) => (column === 0 ? "---" : "--:")));
-for (const row of ROWS.filter(({ name }) => name.includes(options.only))) {
+const chosen = ROWS.filter(({ name }) => name.includes(options.only));
+if (chosen.length > 0)
+  for (const row of [header, header.map((_, column) => (column === 0 ? "---" : "--:"))]) line(row);
+for (const row of chosen) {
   const from = source(row.count, row.asGit);
   const names = Object.keys(TOOLS).filter((name) => row.args(TOOLS[name], from));
   const [peak] = names.map((name) => runOnce(row, name, from, true));
@@ -208,31 +222,10 @@ for (const row of ROWS.filter(({ name }) => name.includes(options.only))) {
   ]);
 }
 
-if ("resolve 1,000 packages of 20 versions".includes(options.only)) {
-  const outfile = join(scratch, "resolve.cjs");
-  buildSync({
-    entryPoints: [here("resolve.js")],
-    outfile,
-    bundle: true,
-    platform: "node",
-    logLevel: "error",
-  });
+const text = () => corpus ?? source(200).location;
+const setting = { node: NODE, here, peer, scratch, runs: Number(options.runs), median, startUp, text };
+for (const { header: titles, rows } of partTables(setting)) {
+  if (!titles[0].includes(options.only)) continue;
   console.log();
-  line(["resolve 1,000 packages of 20 versions", "solver", "one Node start-up", "solver / start-up"]);
-  line(["---", "--:", "--:", "--:"]);
-  for (const shape of ["newest fits", "a third held back"]) {
-    const [solver, startUps] = [[], []];
-    for (let run = 0; run < Number(options.runs); run++) {
-      const { status, stdout, stderr } = spawnSync(NODE, [outfile, shape], { env: {}, encoding: "utf8" });
-      if (status !== 0) throw new Error(stderr);
-      solver.push(Number(stdout));
-      startUps.push(startUp());
-    }
-    line([
-      shape,
-      median(solver).toFixed(0),
-      median(startUps).toFixed(0),
-      (median(solver) / median(startUps)).toFixed(1),
-    ]);
-  }
+  for (const row of [titles, titles.map((_, column) => (column === 0 ? "---" : "--:")), ...rows()]) line(row);
 }

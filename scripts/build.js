@@ -15,11 +15,15 @@ import { build } from "esbuild";
 const ON_DEMAND = [
   "@clack/prompts",
   "diff",
+  "fflate",
   "http-proxy-agent",
   "https-proxy-agent",
+  "ignore",
   "jsonc-parser",
   "semver",
+  "tar/header",
   "tar/parse",
+  "tar/pax",
   "yauzl",
 ];
 

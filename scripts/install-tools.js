@@ -20,7 +20,10 @@ const SETS = {
     scripts: ["@anthropic-ai/claude-code", "opencode-ai"],
   },
   // `skills` needs Node 22 or newer.
-  peers: { dependencies: { node: "24.21.0", openskills: "1.5.0", skills: "1.7.4" }, scripts: ["node"] },
+  peers: {
+    dependencies: { "gpt-tokenizer": "4.1.2", node: "24.21.0", openskills: "1.5.0", skills: "1.7.4" },
+    scripts: ["node"],
+  },
 };
 
 const name = process.argv[2];

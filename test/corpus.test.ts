@@ -9,6 +9,8 @@ import { skip } from "./support/tools.ts";
 
 const CORPUS = process.env.KITBAG_CORPUS ?? join(CHECKOUT, "../shared/corpus");
 
+const ALLOW = "--allow scan/runs-download";
+
 /** The corpus holds only text. The files that it lists but leaves out become filler of their size and mode. */
 function omittedFiles(root, name) {
   const rows = gunzipSync(readFileSync(join(CORPUS, "files.tsv.gz")))
@@ -51,8 +53,9 @@ describe("the corpus", { timeout: 600_000 }, () => {
       const box = new Sandbox();
       const repo = repoOf(box, root, name);
       // One skill of this repository needs one of another.
-      if (name === "strawpot+skills") await box.add(repoOf(box, root, "strawpot+denden").url, "--no-tools");
-      await box.add(repo.url, "--all --no-tools");
+      if (name === "strawpot+skills")
+        await box.add(repoOf(box, root, "strawpot+denden").url, "--no-tools", ALLOW);
+      await box.add(repo.url, "--all --no-tools", ALLOW);
       const packages = (await box.json("list")).packages.filter(({ source }) => source === repo.url);
       const skills = packages.filter(({ kind }) => kind === "skill");
       expect(skills.map(({ path }) => path).sort(), name).toEqual(folders.sort());
@@ -73,6 +76,19 @@ describe("the corpus", { timeout: 600_000 }, () => {
     expect(totals.subagent).toBeGreaterThan(100);
   });
 
+  test("has three packages that the scanner stops, each for a script that its install command downloads", async (context) => {
+    const { packages } = JSON.parse((await new Sandbox().run("check --json", [unpack(context)])).stdout);
+    const stopped = packages.flatMap(({ name, findings }) =>
+      findings.flatMap(({ rule, severity }) =>
+        rule.startsWith("scan/") && severity === "error" ? `${name} ${rule}` : [],
+      ),
+    );
+    expect(packages.length).toBeGreaterThan(800);
+    expect(stopped).toEqual(
+      ["denden", "strawpot-claude-code", "strawpot-codex"].map((name) => `${name} scan/runs-download`),
+    );
+  });
+
   test("has every role, agent, memory and integration installed, or refused for a dependency that is nowhere", async (context) => {
     const root = unpack(context);
     const box = new Sandbox();
@@ -85,7 +101,14 @@ describe("the corpus", { timeout: 600_000 }, () => {
     const refused = {};
     /** Adds from another repository whatever a refusal names, as a user would. */
     async function add({ id, url }) {
-      const { stdout } = await box.run("add", url, "-s", id, "-a claude-code strawpot --no-tools --json");
+      const { stdout } = await box.run(
+        "add",
+        url,
+        "-s",
+        id,
+        "-a claude-code strawpot --no-tools --json",
+        ALLOW,
+      );
       const { error } = JSON.parse(stdout);
       if (!error) return true;
       expect(error.code, error.message).toBe("DEPENDENCY_MISSING");

@@ -39,6 +39,7 @@ test("an update's report has all that is new, and nothing that was there", async
   const before = box.everything();
   const [a, b] = (await box.json("diff")).packages;
   expect(noticesIn(a)).toEqual({
+    "new warnings from the scanner": [expect.stringMatching(/^SKILL.md:9: .*U\+E0041/)],
     "new scripts and executables": ["data", "plain"],
     "changed scripts and executables": ["old.py"],
     "new hosts": ["new.example.test"],

@@ -5,7 +5,7 @@ import { CHECKOUT } from "./support/sandbox.ts";
 
 const LAYERS = [
   ["core"],
-  ["check", "config", "host", "merge", "resolve", "review"],
+  ["check", "config", "host", "merge", "pack", "policy", "resolve", "review", "scan"],
   ["sources", "install"],
   ["ops"],
   ["cli"],
@@ -45,7 +45,7 @@ test("no two folders import each other", () => {
 
 test("below the sources, only host does I/O", () => {
   const pure = imports.filter(({ from }) => layerOf(from) <= 1 && folderOf(from) !== "host");
-  expect(pure.filter(({ name }) => /^node:(?!crypto$|path$)/.test(name))).toEqual([]);
+  expect(pure.filter(({ name }) => /^node:(?!buffer$|crypto$|path$)/.test(name))).toEqual([]);
 });
 
 test("only the command line prints", () => {

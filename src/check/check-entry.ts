@@ -28,9 +28,34 @@ export interface Summary {
   readonly findings: readonly Finding[];
 }
 
-const UNUSABLE_NAME: Rule = { id: "name/unusable", fatal: true, test: () => false };
-const BAD_TRAIT: Rule = { id: "metadata/invalid", test: () => false };
-const UNUSABLE_TRAIT: Rule = { id: "metadata/unusable", fatal: true, test: () => false };
+/** These have no test of their own, since `checkEntry` meets them on its way. */
+const met = (id: string, fatal: boolean, about: string, fix: string): Rule => ({
+  id,
+  fatal,
+  about,
+  fix,
+  severity: "error",
+  test: () => false,
+});
+const UNUSABLE_NAME = met(
+  "name/unusable",
+  true,
+  "a name that cannot be a folder's",
+  "use a-z, 0-9 and single hyphens",
+);
+const BAD_TRAIT = met(
+  "metadata/invalid",
+  false,
+  "a tool, system key, `env` or `params` of the wrong shape",
+  "give it the shape that the message asks for",
+);
+const UNUSABLE_TRAIT = met(
+  "metadata/unusable",
+  true,
+  "a dependency, `bin` or MCP server of the wrong shape, or of a kind that is not allowed",
+  "give it the shape that the message asks for",
+);
+export const TRAIT_RULES = [UNUSABLE_NAME, BAD_TRAIT, UNUSABLE_TRAIT];
 
 /** `folder` is the name of the package's folder in its source, which stands in for a missing name. */
 export function checkEntry(bytes: Buffer, folder: string, kind: KindName): Summary {
@@ -69,14 +94,17 @@ export function checkEntry(bytes: Buffer, folder: string, kind: KindName): Summa
 }
 
 /** Follows a dotted path of keys down from the line `from`, as far as they can be found. */
-function lineOfField(bytes: Buffer, from: number, field: string): number {
+export function lineOfField(bytes: Buffer, from: number, field: string): number {
   const rows = decodeText(bytes.subarray(0, 2 * LIMITS.frontmatterBytes)).split(/\r\n|\r|\n/);
-  return field.split(".").reduce((line, key) => {
-    const at = rows.findIndex(
-      (row, index) => index >= line && row.replace(/^\s+|["']/g, "").startsWith(`${key}:`),
-    );
-    return at < 0 ? line : at + 1;
-  }, from);
+  return field
+    .split(".")
+    .filter(Boolean)
+    .reduce((line, key) => {
+      const at = rows.findIndex(
+        (row, index) => index >= line && row.replace(/^\s+|["']/g, "").startsWith(`${key}:`),
+      );
+      return at < 0 ? line : at + 1;
+    }, from);
 }
 
 /** Why the package in `file` cannot be installed, if it cannot. */

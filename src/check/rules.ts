@@ -3,10 +3,11 @@
  * were seen to drop a skill with that fault.
  */
 import type { Fault, Frontmatter } from "../core/frontmatter.ts";
-import { count } from "../core/text.ts";
+import { count, NOT_ASCII } from "../core/text.ts";
 import { textAt, valueAt } from "../core/values.ts";
+import type { RuleInfo } from "../scan/rules.ts";
 
-export interface Rule {
+export interface Rule extends RuleInfo {
   readonly id: string;
   /** No client can use the package, or kitbag cannot tell what it is. */
   readonly fatal?: boolean;
@@ -32,6 +33,18 @@ const nameOf = ({ fields }: Frontmatter): string | undefined => textAt(fields, "
 const descriptionOf = ({ fields }: Frontmatter): string | undefined => textAt(fields, "description");
 const lengthOf = (text = ""): number => [...text].length;
 
+const ASCII_SLUG = /^[a-z0-9]+(-[a-z0-9]+)*$/;
+export const isPortableName = (name: string): boolean => name.length <= MAX_NAME && ASCII_SLUG.test(name);
+
+/** As the reference validator has it, in any script. */
+function isSlug(typed: string): boolean {
+  if (!NOT_ASCII.test(typed)) return ASCII_SLUG.test(typed);
+  const name = typed.normalize("NFKC");
+  // As a literal, this would be compiled at start-up, which takes a millisecond.
+  const letters = "[\\p{L}\\p{N}]+";
+  return name === name.toLowerCase() && new RegExp(`^${letters}(-${letters})*$`, "u").test(name);
+}
+
 const invalidYaml =
   (type: Fault["type"]): Rule["test"] =>
   (frontmatter) =>
@@ -40,11 +53,17 @@ const invalidYaml =
 export const RULES: readonly Rule[] = [
   {
     id: "frontmatter/unreadable",
+    severity: "error",
+    about: "frontmatter that never closes, is not text, or is past 64 KB or 32 levels",
+    fix: "put a few `key: value` lines between two `---` lines, at the top",
     fatal: true,
     test: (it) => hasFault(it, "unclosed", "too-large", "not-text") && it.fault?.detail,
   },
   {
     id: "frontmatter/beyond-repair",
+    severity: "error",
+    about: "YAML so broken that no name and description can be read",
+    fix: "mend the line, and put the value in double quotes",
     fatal: true,
     test: (it) =>
       hasFault(it, ...YAML_FAULTS) &&
@@ -53,6 +72,9 @@ export const RULES: readonly Rule[] = [
   },
   {
     id: "metadata/unreadable",
+    severity: "error",
+    about: "broken YAML that hides dependencies or MCP servers",
+    fix: "mend the YAML",
     fatal: true,
     field: "metadata",
     test: (it) =>
@@ -62,39 +84,74 @@ export const RULES: readonly Rule[] = [
   },
   {
     id: "entry/empty",
+    severity: "error",
+    about: "neither a description nor instructions",
+    fix: "write them; `kitbag new` shows the shape",
     fatal: true,
     test: (it) =>
       !descriptionOf(it) && !it.firstLine && "there is neither a description nor any instructions",
   },
   {
     id: "frontmatter/absent",
+    severity: "error",
+    about: "no frontmatter",
+    fix: "start the file with `name` and `description` between two `---` lines",
     droppedBy: ALL_BUT_CLAUDE,
     test: (it) => hasFault(it, "absent") && "there is no frontmatter with a name and a description",
   },
   {
     id: "frontmatter/late",
+    severity: "error",
+    about: "a blank line or comment above the frontmatter",
+    fix: "make `---` the first line",
     droppedBy: ALL_BUT_CLAUDE,
     test: ({ late }) => late && "the frontmatter must start on the first line",
   },
-  { id: "frontmatter/colon", droppedBy: ["github-copilot"], test: invalidYaml("colon") },
+  {
+    id: "frontmatter/colon",
+    severity: "error",
+    about: "an unquoted value with `: ` in it",
+    fix: "put the value in double quotes",
+    droppedBy: ["github-copilot"],
+    test: invalidYaml("colon"),
+  },
   {
     id: "frontmatter/duplicate-key",
+    severity: "error",
+    about: "a key that appears twice",
+    fix: "delete one of the two",
     droppedBy: ["codex", "github-copilot", "opencode"],
     test: invalidYaml("duplicate-key"),
   },
-  { id: "frontmatter/yaml", droppedBy: ["codex", "github-copilot", "opencode"], test: invalidYaml("yaml") },
+  {
+    id: "frontmatter/yaml",
+    severity: "error",
+    about: "other invalid YAML, such as a tab in the margin",
+    fix: "indent with spaces, and put odd values in double quotes",
+    droppedBy: ["codex", "github-copilot", "opencode"],
+    test: invalidYaml("yaml"),
+  },
   {
     id: "encoding/bom",
+    severity: "error",
+    about: "a byte order mark",
+    fix: "save the file as UTF-8 without one",
     droppedBy: ["codex"],
     clientSpecific: true,
     test: ({ encoding }) => encoding === "utf-8-bom" && "the file starts with a byte order mark",
   },
   {
     id: "encoding/utf-16",
+    severity: "error",
+    about: "UTF-16",
+    fix: "save the file as UTF-8",
     test: ({ encoding }) => encoding === "utf-16" && "the file is UTF-16, and clients expect UTF-8",
   },
   {
     id: "name/missing",
+    severity: "error",
+    about: "no name",
+    fix: "add `name:` with the folder's name",
     field: "name",
     droppedBy: ["gemini-cli", "opencode"],
     test: (it) =>
@@ -102,6 +159,9 @@ export const RULES: readonly Rule[] = [
   },
   {
     id: "name/length",
+    severity: "error",
+    about: "a name of over 64 characters",
+    fix: "shorten the name and its folder",
     field: "name",
     droppedBy: ["codex", "github-copilot"],
     test: (it) =>
@@ -110,19 +170,40 @@ export const RULES: readonly Rule[] = [
   },
   {
     id: "name/format",
+    severity: "error",
+    about: "a name with capitals, other marks than hyphens, or an outer or doubled hyphen",
+    fix: "use a-z, 0-9 and single hyphens, in the name and its folder",
     field: "name",
     test: (it) =>
-      !/^[a-z0-9]+(-[a-z0-9]+)*$/.test(nameOf(it) ?? "a") &&
+      !isSlug(nameOf(it) ?? "a") &&
+      `name "${nameOf(it)}" is not portable: the standard allows a-z, 0-9 and single hyphens`,
+  },
+  {
+    id: "name/not-ascii",
+    severity: "warning",
+    about:
+      "a name with letters beyond a-z, which the reference validator admits and the specification does not",
+    fix: "use a-z, 0-9 and single hyphens, in the name and its folder",
+    field: "name",
+    test: (it) =>
+      NOT_ASCII.test(nameOf(it) ?? "") &&
+      isSlug(nameOf(it) ?? "") &&
       `name "${nameOf(it)}" is not portable: the standard allows a-z, 0-9 and single hyphens`,
   },
   {
     id: "description/missing",
+    severity: "error",
+    about: "no description",
+    fix: "add `description:`, saying what it does and when to use it",
     field: "description",
     droppedBy: ["codex", "gemini-cli", "opencode"],
     test: (it) => !hasFault(it, "absent") && !descriptionOf(it) && "description is missing or not text",
   },
   {
     id: "description/length",
+    severity: "error",
+    about: "a description of over 1,024 characters",
+    fix: "shorten it, and move the rest into the body",
     skillsOnly: true,
     field: "description",
     droppedBy: ["github-copilot"],
@@ -133,6 +214,9 @@ export const RULES: readonly Rule[] = [
   },
   {
     id: "field/argument-hint",
+    severity: "warning",
+    about: "an argument-hint that YAML reads as a list",
+    fix: "put it in double quotes",
     field: "argument-hint",
     droppedBy: ["github-copilot"],
     clientSpecific: true,

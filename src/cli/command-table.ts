@@ -36,11 +36,13 @@ const ADD_FLAGS = [
   "dryRun",
   "offline",
   "force",
+  "allow",
   "tools",
   "yes",
 ] as const;
 
 const RESOLVING = ["mine", "theirs", "byHand"] as const;
+const ALLOW_ONCE = "let the scanner's findings of this rule pass";
 const NAMES = ["<name...>", "installed packages"] as const;
 const SOME_NAMES = ["[name...]", "installed packages; all of them by default"] as const;
 
@@ -50,6 +52,7 @@ const oneOf =
   async () => ({ run: (await load())[name] });
 const mcp = () => import("./commands/mcp.ts");
 const updates = () => import("./commands/update.ts");
+const authoring = () => import("./commands/authoring.ts");
 const maintain = () => import("./commands/maintain.ts");
 
 export const COMMANDS: readonly CommandRow[] = [
@@ -166,6 +169,7 @@ export const COMMANDS: readonly CommandRow[] = [
       ...RESOLVING,
       "dryRun",
       ["force", "merge nothing; your edited copies go to a backup"],
+      "allow",
       "tools",
       "yes",
     ],
@@ -184,6 +188,7 @@ export const COMMANDS: readonly CommandRow[] = [
       ["mine", "where two clients' copies conflict, keep the first"],
       "byHand",
       "dryRun",
+      "allow",
       "tools",
       "yes",
     ],
@@ -244,7 +249,7 @@ export const COMMANDS: readonly CommandRow[] = [
     name: "import",
     summary: "Adopt what skills, clawhub, StrawPot, APM or you have installed",
     argument: ["[source...]", "where folders that were copied by hand came from"],
-    flags: ["agent", "client", "dryRun", "offline", "tools", "yes"],
+    flags: ["agent", "client", "dryRun", "offline", "allow", "tools", "yes"],
     examples: [
       ["import", "edits are kept, and the other tool's files stay as they are"],
       ["import acme/skills", "also trace hand-made copies to this repository"],
@@ -258,6 +263,67 @@ export const COMMANDS: readonly CommandRow[] = [
     flags: [],
     examples: [["why git-workflow", "each chain from kitbag.toml down to it"]],
     load: () => import("./commands/why.ts"),
+  },
+  {
+    name: "new",
+    aliases: ["init"],
+    summary: "Start a package that passes `check`",
+    argument: ["<kind>", "what to make"],
+    choices: ["skill", "role", "agent", "memory", "integration"],
+    rest: ["<name>", "its name, or a path that ends in its name"],
+    flags: ["description"],
+    examples: [
+      ["new skill release-notes", "writes release-notes/SKILL.md"],
+      ["new role roles/reviewer", "in a folder of your choice"],
+    ],
+    load: oneOf(authoring, "runNew"),
+  },
+  {
+    name: "check",
+    aliases: ["lint", "validate"],
+    summary: "Find what would keep a package from loading, and what is unsafe in it",
+    argument: ["[path...]", "packages, or folders that hold them; this folder by default"],
+    flags: [
+      "strict",
+      "fix",
+      ["format", "text, json, sarif, or github for annotations"],
+      ["allow", ALLOW_ONCE],
+    ],
+    examples: [
+      ["check", "every package below this folder"],
+      ["check my-skill --fix", "mend encodings, quotes and the like"],
+      ["check --strict --format github", "in a GitHub workflow"],
+    ],
+    load: () => import("./commands/check.ts"),
+  },
+  {
+    name: "pack",
+    summary: "Write packages as a reproducible archive, or as a plugin",
+    argument: ["[path]", "a package, or a folder that holds several; this folder by default"],
+    flags: [
+      ["out", "a .tar.gz or .zip; for a plugin, also a folder"],
+      "plugin",
+      "name",
+      ["description", "of the plugin"],
+      ["allow", ALLOW_ONCE],
+      ["dryRun", "list the files, and write nothing"],
+      ["force", "replace a folder that is in the way, and keep it as a backup"],
+    ],
+    examples: [
+      ["pack my-skill", "writes my-skill.tar.gz"],
+      ["pack . --plugin --name team-kit", "every skill and role here, for `claude plugin install`"],
+    ],
+    load: oneOf(authoring, "runPack"),
+  },
+  {
+    name: "budget",
+    summary: "Show what the packages cost in each client's context",
+    flags: [["agent", "only these clients"], "client", "max", ["all", "list every package"], "offline"],
+    examples: [
+      ["budget", "tokens, caps, what is cut off, and descriptions that compete"],
+      ["budget --max 3000", "in CI"],
+    ],
+    load: () => import("./commands/budget.ts"),
   },
   {
     name: "mcp",

@@ -41,6 +41,14 @@ export interface Flags {
   readonly env?: readonly string[];
   readonly envVar?: readonly string[];
   readonly cwd?: string;
+  readonly allow?: readonly string[];
+  readonly strict?: boolean;
+  readonly fix?: boolean;
+  readonly max?: string;
+  readonly out?: string;
+  readonly plugin?: string | true;
+  readonly name?: string;
+  readonly description?: string;
 }
 
 export const FLAGS: Readonly<
@@ -89,6 +97,18 @@ export const FLAGS: Readonly<
   env: ["--env <NAME=value>", "a fixed variable for the command; repeat it for more", true],
   envVar: ["--env-var <VARIABLE>", "a variable to pass on to the command, such as a secret", true],
   cwd: ["--cwd <folder>", "the folder that the command starts in"],
+  allow: [
+    "--allow <rule>",
+    "accept the scanner's present findings of this rule, and record that in kitbag.toml",
+    true,
+  ],
+  strict: ["--strict", "exit 1 on a warning too"],
+  fix: ["--fix", "mend what is mechanical, and keep every other byte"],
+  max: ["--max <tokens>", "exit 1 if a client starts with more than this"],
+  out: ["-o, --out <path>", "where to write it"],
+  plugin: ["--plugin [format]", "write a plugin: claude-code (the default), codex or agent-plugins"],
+  name: ["--name <name>", "the name of the plugin or archive"],
+  description: ["--description <text>", "what it does, and when to use it"],
 };
 
 export const clientsOf = ({ agent = [], client = [] }: Flags): string[] => [...agent, ...client];
@@ -104,4 +124,14 @@ export function resolutionOf({ mine, theirs, byHand }: Flags): Resolution | unde
       "drop one of the two",
     );
   return first;
+}
+
+export function wholeNumber(flags: Flags, name: "max"): number | undefined {
+  const typed = flags[name]?.replace(/(?<=\d)[,_](?=\d{3})/g, "");
+  if (typed === undefined || /^\d{1,15}$/.test(typed)) return typed === undefined ? undefined : Number(typed);
+  throw new KitbagError(
+    "USAGE",
+    `\`--${name}\` takes a whole number, and got "${flags[name]}"`,
+    `write it like \`--${name} 2000\``,
+  );
 }

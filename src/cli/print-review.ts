@@ -13,7 +13,7 @@ const COMMENT_CHARACTERS = 60_000;
 const MOST_VALUES = 30;
 const LINE_STYLES: Readonly<Record<string, Style>> = { "+": "green", "-": "red", "@": "cyan", d: "bold" };
 
-const visible = (text: string): string =>
+export const visible = (text: string): string =>
   text
     .replace(/\r$/gm, "")
     .replace(INVISIBLE, (char) => `<U+${char.codePointAt(0)?.toString(16).toUpperCase()}>`);

@@ -37,6 +37,12 @@ const ERRORS = {
   VERSION_CONFLICT: "add a version that suits them all from its source, or leave one of them out",
   STILL_NEEDED: "remove what needs it in the same command",
 
+  SCAN_BLOCKED: "read those lines; if you trust them, `--allow <rule>` records the exception in kitbag.toml",
+  POLICY_DENIED: "choose another package, or change [policy] in kitbag.toml",
+  POLICY_INVALID: "ask whoever keeps the policy file; until it can be read, kitbag installs nothing",
+  OVER_BUDGET: "remove packages, or shorten the longest descriptions",
+  CHECK_FAILED: "`kitbag check` shows each finding with its fix",
+
   NO_PROJECT: "`kitbag add <source>` starts one; pass `-g` for your personal packages",
   NOT_INSTALLED: "`kitbag list` shows what kitbag installed; it leaves everything else alone",
   NAME_CONFLICT: "keep both with `--as <other-name>`, or switch sources with `--force`",
@@ -72,6 +78,8 @@ export const FAULTS_OF_ONE_PACKAGE: readonly ErrorCode[] = [
   "INDEX_INVALID",
   "ARCHIVE_INVALID",
   "SOURCE_NOT_FOUND",
+  "SCAN_BLOCKED",
+  "POLICY_DENIED",
 ];
 
 export class KitbagError extends Error {

@@ -15,6 +15,8 @@ export interface Kind {
   readonly home: "skills" | "subagents" | "strawpot" | "servers";
   /** Its entry file's name is also used for ordinary pages, so only one whose frontmatter has a name counts. */
   readonly needsName?: boolean;
+  /** People must be able to read all of it, so it may hold no compiled code. */
+  readonly readable?: boolean;
   /** It is its entry file and nothing else. */
   readonly singleFile?: boolean;
   /** It belongs to the user, even when added from a project. */
@@ -30,7 +32,14 @@ export interface Kind {
 export type KindName = "skill" | "role" | "agent" | "memory" | "integration" | "mcp";
 
 export const KINDS: Readonly<Record<KindName, Kind>> = {
-  skill: { entry: "SKILL.md", table: "skills", noun: "skill", dependsOn: ["skill"], home: "skills" },
+  skill: {
+    entry: "SKILL.md",
+    table: "skills",
+    noun: "skill",
+    dependsOn: ["skill"],
+    home: "skills",
+    readable: true,
+  },
   role: {
     entry: "ROLE.md",
     table: "roles",
@@ -39,6 +48,7 @@ export const KINDS: Readonly<Record<KindName, Kind>> = {
     home: "subagents",
     needsName: true,
     singleFile: true,
+    readable: true,
   },
   agent: {
     entry: "AGENT.md",

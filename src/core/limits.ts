@@ -4,6 +4,10 @@ export const LIMITS = {
   packageFiles: 10_000,
   /** Also bounds a download and a whole unpacked archive, since both are held in memory. */
   packageBytes: 500 * MB,
+  /** Of a package that is published. */
+  publishedFiles: 100,
+  publishedFileBytes: 10 * MB,
+  publishedBytes: 50 * MB,
   archiveEntries: 100_000,
   indexBytes: 16 * MB,
   frontmatterBytes: 64 * 1024,

@@ -4,6 +4,7 @@ import { refuseNewer } from "./errors.ts";
 import { idOf, isLinkable, KIND_NAMES, KINDS, type Named, type PackageId } from "./kinds.ts";
 import { type Server, usesFolder } from "./mcp-server.ts";
 import { isFolderName, joinPath } from "./paths.ts";
+import { type Rules, readRules } from "./policy.ts";
 import { isCommitId, isRefName, parseSource, type Reading, type SourceSpec } from "./source-spec.ts";
 import { TableReader } from "./table-reader.ts";
 import { closest } from "./text.ts";
@@ -13,8 +14,14 @@ import { DIGEST } from "./tree.ts";
 
 export const MANIFEST_FILE = "kitbag.toml";
 const VERSION = 1;
-const TOP_KEYS = ["version", "clients", ...KIND_NAMES.map((kind) => KINDS[kind].table)];
-const ENTRY_KEYS = ["source", "path", "ref", "pin", "package", "link", "category", "clients"] as const;
+export const TOP_KEYS = [
+  "version",
+  "clients",
+  "policy",
+  "allow",
+  ...KIND_NAMES.map((kind) => KINDS[kind].table),
+];
+export const ENTRY_KEYS = ["source", "path", "ref", "pin", "package", "link", "category", "clients"] as const;
 
 export interface Entry extends Named {
   readonly source: string;
@@ -37,7 +44,7 @@ export interface OwnServer {
   readonly clients?: readonly string[];
 }
 
-export interface Manifest {
+export interface Manifest extends Rules {
   readonly clients?: readonly string[];
   readonly servers: ReadonlyMap<string, OwnServer>;
   readonly entries: ReadonlyMap<PackageId, Entry>;
@@ -98,7 +105,7 @@ export function parseManifest(
     if (entry.link && entry.package) throw table.error("link", "cannot rename the package");
     entries.set(idOf(named), entry);
   }
-  return { clients: readClients(top), entries, servers };
+  return { clients: readClients(top), entries, servers, ...readRules(top) };
 }
 
 function readClients(table: TableReader): string[] | undefined {
@@ -141,7 +148,11 @@ export function editManifest(text: string, before: Manifest, after: Manifest): s
     }
     result = editTable(result, KINDS[kind].table, changes, KINDS[kind].pluginPart);
   }
-  return result;
+  const labels = after.allow ? [...(before.allow?.keys() ?? []), ...after.allow.keys()] : [];
+  const changed = labels.filter(
+    (label) => String(before.allow?.get(label)) !== String(after.allow?.get(label)),
+  );
+  return editTable(result, "allow", new Map(changed.map((label) => [label, after.allow?.get(label)])));
 }
 
 const fieldsOf = (entry: Entry): TomlValue =>

@@ -62,6 +62,13 @@ export class TableReader {
     throw this.error(field, "must be true or false");
   }
 
+  amount(field: string): number | undefined {
+    const value = this.fields[field];
+    if (value === undefined || (typeof value === "number" && Number.isInteger(value) && value >= 0))
+      return value;
+    throw this.error(field, "must be a whole number, without quotes");
+  }
+
   list(field: string): string[] | undefined {
     const value = this.fields[field];
     if (value === undefined || isStrings(value)) return value;

@@ -8,8 +8,10 @@ export const NOT_ASCII = /[^ -~]/;
 /** In Unicode's composed form. Plain ASCII is so already, and skipping it saves loading the tables. */
 export const composed = (text: string): string => (NOT_ASCII.test(text) ? text.normalize("NFC") : text);
 
+export const grouped = (n: number): string => String(n).replace(/\B(?=(\d{3})+$)/g, ",");
+
 export const count = (n: number, noun: string): string =>
-  `${String(n).replace(/\B(?=(\d{3})+$)/g, ",")} ${n === 1 ? noun : `${noun.replace(/ry$/, "rie")}s`}`;
+  `${grouped(n)} ${n === 1 ? noun : `${noun.replace(/ry$/, "rie")}s`}`;
 
 export const oneLine = (text: string): string => text.replace(/\s+/g, " ").trim();
 

@@ -14,6 +14,7 @@ import type { Fetched } from "../sources/source.ts";
 import type { Sources } from "../sources/sources.ts";
 import { installedPaths } from "./browse.ts";
 import { Entries, type EntryFlags } from "./entries.ts";
+import { REFUSALS, scanRuleIds } from "./gate.ts";
 import { lockPackage } from "./lock-package.ts";
 import { openTyped } from "./offers.ts";
 import { openElsewhere } from "./plugins.ts";
@@ -50,6 +51,12 @@ export function add(ctx: Context, scope: Scope, options: AddOptions): Promise<Ad
   const typed = typedClients(options.clients, scope);
   return withSources(ctx, scope, async (sources) => {
     // Fetching and asking come before the mutex, so that an unanswered question holds nobody up.
+    const manifest = readManifest(ctx, scope);
+    if (manifest.policy || ctx.env.KITBAG_POLICY) {
+      // A source that is ruled out is not even contacted.
+      const policies = new (await import("./policies.ts")).Policies({ ctx, scope, manifest });
+      for (const one of options.sources) if (!parseSource(one).local) policies.admitSource(one);
+    }
     const installed = (): ReadonlySet<string> => installedPaths(scope);
     const catalogues = await Promise.all(
       options.sources.map((one) => openTyped(ctx, scope, sources, one, installed)),
@@ -72,7 +79,7 @@ export function add(ctx: Context, scope: Scope, options: AddOptions): Promise<Ad
       );
     }
     const needsClients = selections.some(({ offer }) => reachesClients(offer.kind) && !offer.broken);
-    const recorded = typed ?? readManifest(ctx, scope).clients;
+    const recorded = typed ?? manifest.clients;
     const clients = recorded ?? (needsClients ? await firstClients(ctx, scope, options.choose) : undefined);
     const added = await addInEach(ctx, sources, partsOf(ctx, scope, selections), options, (space) =>
       space.scope === scope
@@ -86,7 +93,8 @@ export function add(ctx: Context, scope: Scope, options: AddOptions): Promise<Ad
   });
 }
 
-function checkFlags({ as, category, link, sources, names, all }: AddOptions): void {
+function checkFlags({ as, category, link, sources, names, all, allow }: AddOptions): void {
+  scanRuleIds(allow);
   refuseAllWithNames({ names, all });
   if (sources.length > 1 && names.some((name) => name !== "*")) {
     throw new KitbagError(
@@ -192,7 +200,8 @@ async function stage(
   const optionals = new Map<PackageId, Selection>();
   const manifest = (): Manifest => ({ ...space.manifest, clients: entries.defaults, entries: entries.all });
   const skip = ({ offer }: Selection, error: KitbagError, subject = ""): void => {
-    ctx.report.warn(`skipped ${subject}${error.message}`);
+    const how = isError(error, "SCAN_BLOCKED") ? `\n  ${error.hint}` : "";
+    ctx.report.warn(`skipped ${subject}${error.message}${how}`);
     skipped.push({ name: offer.name, path: offer.path, error });
   };
   const fetch = ({ catalogue, offer }: Selection): Promise<Fetched> =>
@@ -213,11 +222,17 @@ async function stage(
         path: offer.path,
         dryRun: options.dryRun,
       });
-      if (optional && taken.locked.needs) optionals.set(idOf(entry), selection);
-      await revision.take(taken, {
-        clients: entry.clients ?? entries.defaults ?? [],
-        category: entry.category,
-      });
+      try {
+        await revision.take(taken, {
+          clients: entry.clients ?? entries.defaults ?? [],
+          category: entry.category,
+        });
+        if (optional && taken.locked.needs) optionals.set(idOf(entry), selection);
+      } catch (error) {
+        if (!optional || selections.length === 1 || !isError(error, ...REFUSALS)) throw error;
+        skip(selection, error, `${labelOf(entry)}: `);
+        entries.withdraw(idOf(entry));
+      }
     }
     if (entries.added.size === 0) {
       const message = `none of the ${count(skipped.length, nounFor(selections.map(({ offer }) => offer)))} can be installed`;

@@ -15,6 +15,7 @@ import { Graph } from "../resolve/graph.ts";
 import { type Candidate, type Requirement, solve } from "../resolve/solve.ts";
 import { isRange } from "../resolve/versions.ts";
 import { placeOf } from "./entries.ts";
+import { REFUSALS } from "./gate.ts";
 import { lockEntry, lockedFor } from "./lock-entry.ts";
 import { Neighbours } from "./neighbours.ts";
 import type { Revision, Taken } from "./revision.ts";
@@ -85,8 +86,20 @@ export class Dependencies {
     }
     const chosen = solution.chosen as Map<PackageId, Option>;
     this.refuseNamesakes(chosen, manifest);
-    for (const [id, { taken }] of chosen)
-      if (reached.has(id) && !revision.taken.has(id)) await revision.take(taken);
+    for (const [id, option] of chosen) {
+      try {
+        if (reached.has(id) && !revision.taken.has(id)) await revision.take(option.taken);
+      } catch (error) {
+        if (!isError(error, ...REFUSALS)) throw error;
+        const leadsThere = (from: PackageId, seen = new Set<PackageId>()): boolean =>
+          from === id ||
+          (!seen.has(from) &&
+            (chosen.get(from)?.requires ?? []).some((need) =>
+              leadsThere(need.id as PackageId, seen.add(from)),
+            ));
+        return { error, roots: roots.filter((root) => leadsThere(root)) };
+      }
+    }
     new Graph(manifest, revision.lock).refuseDeep();
     return undefined;
   }

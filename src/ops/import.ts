@@ -327,8 +327,8 @@ class Import {
       space.ctx.report.note(
         `${labelOf(claim)} is not on disk, and is installed because ${claim.from} names it`,
       );
+    await revision.take({ ...taken, overrides, isPresent: copies.length > 0 });
     this.entries.set(idOf(entry), entry);
-    await revision.take({ ...taken, overrides });
     this.note(claim, status, reason, entry.source);
   }
 

@@ -2,15 +2,19 @@
 import { checkEntry, type Summary, warningsFor } from "../check/check-entry.ts";
 import { CLIENT_IDS } from "../core/clients.ts";
 import { isError, KitbagError } from "../core/errors.ts";
-import { idOf, isLinkable, KINDS } from "../core/kinds.ts";
+import { idOf, isLinkable, KINDS, type Named } from "../core/kinds.ts";
 import type { Locked } from "../core/lock.ts";
 import { describeServer } from "../core/mcp-server.ts";
 import { parseSource } from "../core/source-spec.ts";
+import { estimateTokens } from "../core/tokens.ts";
 import { NO_TRAITS, THIS_SYSTEM, type Traits } from "../core/traits.ts";
 import type { Tree } from "../core/tree.ts";
 import type { Context } from "../host/context.ts";
 import { isOnPath } from "../host/programs.ts";
 import type { Scope } from "../install/scope.ts";
+import { type Capabilities, capabilitiesOf } from "../review/notices.ts";
+import { factsOf, type Version } from "../review/review.ts";
+import type { ScanFinding } from "../scan/scan.ts";
 import { openFolder } from "../sources/folder.ts";
 import type { Sources } from "../sources/sources.ts";
 import { findInstalled, installedIds, scopeHolding } from "./installed.ts";
@@ -47,6 +51,10 @@ export interface Contents extends Requirements {
   readonly license: string | null;
   readonly files: readonly { readonly path: string; readonly size: number; readonly executable: boolean }[];
   readonly warnings: readonly string[];
+  /** Of its entry file. */
+  readonly tokens: number;
+  readonly capabilities: Capabilities;
+  readonly findings: readonly ScanFinding[];
 }
 
 /** `state` is null for a package that is not installed. */
@@ -89,11 +97,20 @@ async function installedInfo(space: Workspace, sources: Sources, typed: string):
   const entry = tree?.files.find(({ path }) => path === KINDS[listed.kind].entry);
   if (!tree || !entry || KINDS[listed.kind].pluginPart) {
     const requirements = requirementsOf(space.ctx, { ...NO_TRAITS, servers });
-    return { ...listed, ...requirements, description: null, license: null, files: [], warnings: [] };
+    return {
+      ...listed,
+      ...requirements,
+      description: null,
+      license: null,
+      files: [],
+      warnings: [],
+      ...trustIn(listed, { tree, servers }),
+    };
   }
   const summary = checkEntry(entry.bytes, listed.name, listed.kind);
   return {
     ...listed,
+    ...trustIn(listed, { tree }),
     ...contentsOf(space.ctx, tree, summary, warningsFor(summary, entry.path, listed.clients)),
   };
 }
@@ -160,7 +177,19 @@ async function sourceInfo(
     clients: [],
     paths: [],
     edits: [],
+    ...trustIn(offer, { tree: canonical, servers: summary.traits.servers }),
     ...contentsOf(ctx, canonical, summary, [...warningsFor(summary, entryFile, CLIENT_IDS), ...warnings]),
+  };
+}
+
+type Trust = Pick<Contents, "tokens" | "capabilities" | "findings">;
+
+function trustIn(named: Named, version: Version): Trust {
+  const facts = factsOf(named, version);
+  return {
+    tokens: estimateTokens(facts.text),
+    capabilities: capabilitiesOf(facts),
+    findings: facts.findings,
   };
 }
 
@@ -169,7 +198,7 @@ const contentsOf = (
   { files }: Tree,
   summary: Summary,
   warnings: readonly string[],
-): Contents => ({
+): Omit<Contents, keyof Trust> => ({
   description: summary.description,
   license: summary.license ?? null,
   files: files.map(({ path, bytes, executable }) => ({ path, size: bytes.length, executable })),

@@ -3,6 +3,7 @@ import { type Summary, warningsFor } from "../check/check-entry.ts";
 import { filesOf } from "../core/client-files.ts";
 import { clientRow, STRAWPOT } from "../core/clients.ts";
 import { KitbagError } from "../core/errors.ts";
+import { compiledAs } from "../core/file-types.ts";
 import { idOf, KINDS, labelOf } from "../core/kinds.ts";
 import { formatLocked, type Locked } from "../core/lock.ts";
 import type { Entry } from "../core/manifest.ts";
@@ -137,6 +138,15 @@ function warningsOf(fetched: Fetched, entry: LockRequest["entry"], clients: read
   )
     warnings.push(
       `${entryFile} mentions CLAUDE_PLUGIN_ROOT, which has a value only inside Claude Code's own plugins`,
+    );
+
+  const compiled = KINDS[entry.kind].readable ? tree.files.filter(({ bytes }) => compiledAs(bytes)) : [];
+  if (compiled.length > 0)
+    warnings.push(
+      `${labelOf(entry)} holds compiled code, which nobody can review: ${listSome(
+        compiled.map(({ path }) => path),
+        3,
+      )}`,
     );
 
   const { bin, setup } = summary.traits;

@@ -86,6 +86,12 @@ export class LockedTrees {
     return tree;
   }
 
+  /** The same, or for a link what its folder holds now. */
+  async current(locked: Locked): Promise<Tree> {
+    if (!locked.link) return this.installed(locked);
+    return (await (await this.open(locked)).fetch(locked)).tree;
+  }
+
   /** The manifest's spelling may carry credentials, which the lock never does. */
   specOf(locked: Locked): SourceSpec {
     const { manifest, graph } = this.space;

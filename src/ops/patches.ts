@@ -68,7 +68,7 @@ export class Patches {
     return renamed(canonical ?? (await this.revision.trees.get(locked)), locked);
   }
 
-  /** Stages the patch that makes `result` of `base`. With `asItIs`, the file says so already. */
+  /** Gives the package with the patch that makes `result` of `base`. With `asItIs`, the file says so already. */
   save(taken: Taken, base: Tree, result: Tree, backUp: boolean, asItIs = false): Taken {
     const { space, change, options } = this.revision;
     const { draft } = change;
@@ -81,12 +81,14 @@ export class Patches {
         : asItIs
           ? old
           : patchOf(Buffer.from(formatPatch(base, result, old?.text)));
-    if (old && backUp) draft.backUp(path, path);
-    if (patch && patch.hash !== old?.hash) draft.transaction?.putFile(path, old?.bytes, patch.bytes, true);
-    if (old && !patch) {
-      draft.transaction?.remove(path, fileFingerprint(old.bytes));
-      draft.emptied.add(dirname(path)).add(space.scope.patches);
-    }
+    const stagePatch = (): void => {
+      if (old && backUp) draft.backUp(path, path);
+      if (patch && patch.hash !== old?.hash) draft.transaction?.putFile(path, old?.bytes, patch.bytes, true);
+      if (old && !patch) {
+        draft.transaction?.remove(path, fileFingerprint(old.bytes));
+        draft.emptied.add(dirname(path)).add(space.scope.patches);
+      }
+    };
 
     const { entry, pluginPart } = KINDS[kind];
     const bytes = result.files.find((one) => one.path === entry)?.bytes;
@@ -110,7 +112,7 @@ export class Patches {
       patchedDigest: patch && result.digest,
     };
     const locked = formatLocked(fresh) === formatLocked(taken.locked) ? taken.locked : fresh;
-    const saved = { ...taken, locked, supply: result, traits: summary?.traits };
+    const saved = { ...taken, locked, supply: result, traits: summary?.traits, stagePatch };
     this.settled.add(saved);
     return saved;
   }

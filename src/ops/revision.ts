@@ -26,6 +26,7 @@ import type { Sources } from "../sources/sources.ts";
 import type { Chore } from "./chores.ts";
 import { type Consent, consentToServers } from "./consent.ts";
 import type { Edits } from "./edits.ts";
+import { Gate } from "./gate.ts";
 import { LockedTrees } from "./locked-trees.ts";
 import type { MergeOptions } from "./merger.ts";
 import { anyWith, bringsInserts, hasInserts, type Workspace } from "./workspace.ts";
@@ -34,6 +35,10 @@ export interface RevisionOptions extends ChangeOptions, MergeOptions {
   readonly consent: Consent;
   /** Merge the user's edits into a new version, where they would otherwise stop the command. */
   readonly merge?: boolean;
+  /** The scanner's rules whose findings are accepted, and recorded. */
+  readonly allow?: readonly string[];
+  /** It only shows what would change, so nothing is refused. */
+  readonly looking?: boolean;
 }
 
 /** A package whose lock entry is settled. */
@@ -46,6 +51,10 @@ export interface Taken {
   /** Where it was read just now, and so where its dependencies are looked for. */
   readonly source?: Source;
   readonly traits?: Traits;
+  /** The clients have it already, so the scanner can only warn. */
+  readonly isPresent?: boolean;
+  /** Stages its patch file. */
+  readonly stagePatch?: () => void;
   /** Caches it and passes on its warnings, which waits until it is sure to be installed. */
   readonly admit?: (clients: readonly string[]) => void;
 }
@@ -68,6 +77,7 @@ export class Revision {
   /** Hidden on this machine, as it is to be. */
   readonly disabled: Map<PackageId, readonly string[]>;
   readonly change: Change;
+  private readonly gate: Gate;
   /** Entries that are in the clients' files already count as kitbag's. */
   adopts = false;
   private loadedEdits?: Edits;
@@ -82,6 +92,7 @@ export class Revision {
     clients: readonly string[],
   ) {
     this.trees = new LockedTrees(space, sources);
+    this.gate = new Gate(space, options.allow);
     this.lock = new Map(space.lock);
     this.disabled = new Map(space.receipt.disabled);
     this.hasPatches = exists(space.scope.patches) || anyWith("patch", space.lock);
@@ -93,7 +104,7 @@ export class Revision {
   }
 
   pinned(locked: Locked): Taken {
-    return { locked, supply: () => this.trees.installed(locked) };
+    return { locked, supply: () => this.trees.current(locked) };
   }
 
   /** The code for patches and merges, which most commands never load. */
@@ -103,10 +114,15 @@ export class Revision {
     return this.loadedEdits;
   }
 
-  /** A package that needs nothing, and that no dependant could bring to another client, is staged at once. */
+  /**
+   * A package that needs nothing, and that no dependant could bring to another client, is staged at once.
+   * One that the scanner or a policy refuses leaves no trace.
+   */
   async take(plain: Taken, audience?: Audience): Promise<void> {
     const taken = this.hasPatches ? await (await this.edits()).patches.settle(plain) : plain;
     const { locked } = taken;
+    if (!this.options.looking) await this.gate.admit(taken);
+    taken.stagePatch?.();
     this.lock.set(idOf(locked), locked);
     this.taken.set(idOf(locked), taken);
     if (audience && !locked.needs && this.inheritable.every((client) => audience.clients.includes(client)))
@@ -134,6 +150,7 @@ export class Revision {
     const graph = new Graph(manifest, this.lock, this.disabled);
     const isAbout = (id: PackageId): boolean => about === "all" || about.has(id);
     const touched = new Set<PackageId>(this.taken.keys());
+    await this.admitWhole(manifest, about === "all");
     for (const id of new Set([
       ...space.lock.keys(),
       ...space.survey.receiptIds(),
@@ -165,7 +182,13 @@ export class Revision {
     this.loadedEdits?.finish();
     const inserted = await this.insert(graph, (id) => touched.has(id) || isAbout(id));
     const sealed = change.seal(
-      { manifest: unrecorded ? space.manifest : manifest, disabled: this.disabled },
+      {
+        manifest: {
+          ...(unrecorded ? space.manifest : manifest),
+          allow: this.gate.recorded((id) => graph.has(id)),
+        },
+        disabled: this.disabled,
+      },
       inserted,
     );
     if (!this.options.dryRun && this.placed.size > 0) space.cache.keepFor(space.scope.root);
@@ -184,6 +207,24 @@ export class Revision {
       ...sealed,
       chores: equipped.length > 0 ? await (await import("./chores.ts")).choresOf(space, equipped) : [],
     };
+  }
+
+  /** What a policy says of the manifest's own servers, and of all packages together. It never stands in the way of a removal. */
+  private async admitWhole(manifest: Manifest, isInstall: boolean): Promise<void> {
+    const { space, trees } = this;
+    const servers = [...manifest.servers].filter(
+      ([name, own]) => isInstall || space.manifest.servers.get(name)?.server !== own.server,
+    );
+    const policies =
+      isInstall || this.taken.size + servers.length > 0 ? await this.gate.policies() : undefined;
+    for (const [name, { server }] of servers)
+      policies?.admitSubject(`mcp:${name}`, { kind: "mcp", servers: { [name]: server } });
+    const treeOf = async (locked: Locked): Promise<Tree> => {
+      const taken = this.taken.get(idOf(locked));
+      const supply = taken?.locked === locked ? taken.supply : () => trees.current(locked);
+      return typeof supply === "function" ? supply() : supply;
+    };
+    await policies?.admitTotal(manifest, this.lock, treeOf, isInstall ? undefined : space.lock);
   }
 
   /** Whether a package that the command is not about now has other clients, or other skills attached. */

@@ -1,5 +1,5 @@
 /** `kitbag outdated`, `diff` and `update`: one proposal, which they list, show or carry out. */
-import { KitbagError } from "../core/errors.ts";
+import { isError, KitbagError } from "../core/errors.ts";
 import { idOf, labelOf, type PackageId } from "../core/kinds.ts";
 import type { Locked } from "../core/lock.ts";
 import type { Manifest } from "../core/manifest.ts";
@@ -13,6 +13,7 @@ import { type Review, review } from "../review/review.ts";
 import { NOT_NOW } from "./consent.ts";
 import { unlessLost } from "./copies.ts";
 import { Dependencies } from "./dependencies.ts";
+import { REFUSALS } from "./gate.ts";
 import { lockedNamed, requireManifest, scopeHolding } from "./installed.ts";
 import { lockedFor } from "./lock-entry.ts";
 import { type Done, NOTHING_DONE, Revision, type RevisionOptions, type Taken } from "./revision.ts";
@@ -36,7 +37,7 @@ export interface Proposal {
   readonly reviews: readonly Review[];
 }
 
-const LOOKING = { dryRun: true, consent: NOT_NOW, resolve: "theirs" } as const;
+const LOOKING = { dryRun: true, consent: NOT_NOW, resolve: "theirs", looking: true } as const;
 
 function withChecks<T>(
   ctx: Context,
@@ -68,7 +69,7 @@ export const outdated = (ctx: Context, scope: Scope, names: readonly string[]): 
 export const diffUpstream = (ctx: Context, scope: Scope, options: Scoped): Promise<Proposal> =>
   withChecks(ctx, scope, "preview", { ...options, ...LOOKING }, async (revision, checks) => ({
     checks,
-    reviews: await reviewsOf(revision, await propose(revision, checks, options)),
+    reviews: await reviewsOf(revision, (await propose(revision, checks, options)).manifest),
   }));
 
 export const update = (ctx: Context, scope: Scope, options: UpdateOptions): Promise<Done & Proposal> =>
@@ -77,8 +78,12 @@ export const update = (ctx: Context, scope: Scope, options: UpdateOptions): Prom
     scope,
     options.dryRun ? "preview" : "write",
     { ...options, merge: true },
-    async (revision, checks) => {
-      const manifest = await propose(revision, checks, options);
+    async (revision, found) => {
+      const { manifest, refused } = await propose(revision, found, options);
+      const checks = found.map((check): Check => {
+        const error = refused.get(idOf(check.locked));
+        return error ? { ...check, status: "blocked", error, message: error.message } : check;
+      });
       if (revision.taken.size === 0) return { ...NOTHING_DONE, checks, reviews: [] };
       const reviews = await reviewsOf(revision, manifest);
       if (reviews.length > 0 && !(await options.approve(reviews)))
@@ -89,14 +94,9 @@ export const update = (ctx: Context, scope: Scope, options: UpdateOptions): Prom
     },
   );
 
-export async function resolveAll(
-  revision: Revision,
-  manifest: Manifest,
-  refresh: boolean,
-  newer?: ReadonlyMap<PackageId, Taken>,
-): Promise<void> {
+export async function resolveAll(revision: Revision, manifest: Manifest, refresh: boolean): Promise<void> {
   if (!anyWith("needs", revision.lock)) return;
-  const unresolved = await new Dependencies(revision, refresh, newer).resolve(manifest);
+  const unresolved = await new Dependencies(revision, refresh).resolve(manifest);
   if (unresolved) throw unresolved.error;
 }
 
@@ -105,8 +105,16 @@ async function propose(
   revision: Revision,
   checks: readonly Check[],
   { names, latest }: Scoped,
-): Promise<Manifest> {
+): Promise<{ manifest: Manifest; refused: ReadonlyMap<PackageId, KitbagError> }> {
   const { manifest, graph, survey } = revision.space;
+  const refused = new Map<PackageId, KitbagError>();
+  const giveUp = (id: PackageId, error: unknown): void => {
+    const entry = manifest.entries.get(id);
+    if (!entry || !isError(error, ...REFUSALS)) throw error;
+    refused.set(id, error);
+    entries.set(id, entry);
+    revision.withdraw(id);
+  };
   const entries = new Map(manifest.entries);
   const newer = new Map<PackageId, Taken>();
   const roots = new Set<Locked | undefined>();
@@ -131,13 +139,21 @@ async function propose(
     const hasMoved = lockedFor(revision.space, entry) && (ref !== locked.ref || path !== locked.path);
     if (hasMoved) entries.set(id, { ...entry, source, ref, path, pin });
     else if (pin !== entry.pin) entries.set(id, { ...entry, pin });
-    await revision.take(taken);
+    await revision.take(taken).catch((error: unknown) => giveUp(id, error));
   }
   for (const root of roots)
-    if (root && !revision.taken.has(idOf(root))) await revision.take(revision.pinned(root));
+    if (root && !revision.taken.has(idOf(root)) && !refused.has(idOf(root)))
+      await revision.take(revision.pinned(root)).catch((error: unknown) => giveUp(idOf(root), error));
   const proposed = { ...manifest, entries };
-  await resolveAll(revision, proposed, true, newer);
-  return proposed;
+  const dependencies = anyWith("needs", revision.lock) && new Dependencies(revision, true, newer);
+  while (dependencies) {
+    const failure = await dependencies.resolve(proposed);
+    if (!failure) break;
+    const blamed = failure.roots.filter((id) => revision.taken.has(id));
+    if (blamed.length === 0) throw failure.error;
+    for (const id of blamed) giveUp(id, failure.error);
+  }
+  return { manifest: proposed, refused };
 }
 
 async function reviewsOf({ space, trees, lock, taken }: Revision, manifest: Manifest): Promise<Review[]> {

@@ -16,7 +16,7 @@ export interface Check {
   readonly locked: Locked;
   /**
    * "moved" has the same bytes at another path or commit. "pinned" and "held" have a newer version that a pin
-   * or a dependant's range rules out. "broken" has one that cannot be installed.
+   * or a dependant's range rules out. "broken" has one that cannot be installed, and "blocked" one that may not.
    */
   readonly status:
     | "current"
@@ -26,6 +26,7 @@ export interface Check {
     | "held"
     | "vanished"
     | "broken"
+    | "blocked"
     | "unreachable";
   /** What `update` takes, and what `update --latest` takes, where that is not what is locked. */
   readonly wanted?: Taken;
@@ -244,7 +245,7 @@ export function failureOf(checks: readonly Check[]): KitbagError | undefined {
     first &&
     new KitbagError(
       first.code,
-      `not every package could be checked; these stay as they are locked\n  ${lines.join("\n  ")}`,
+      `not every package could be ${failed.some(([{ status }]) => status === "blocked") ? "updated" : "checked"}; these stay as they are locked\n  ${lines.join("\n  ")}`,
       first.hint,
     )
   );

@@ -5,6 +5,7 @@ import { isError } from "../core/errors.ts";
 import { idOf, KINDS, labelOf, type PackageId } from "../core/kinds.ts";
 import { describeOrigin, type Locked } from "../core/lock.ts";
 import { localPart } from "../core/paths.ts";
+import { oneLine } from "../core/text.ts";
 import { groupBy, remember } from "../core/values.ts";
 import type { Context } from "../host/context.ts";
 import { exists, listFolder } from "../host/files.ts";
@@ -12,6 +13,7 @@ import { installedDigest } from "../install/render.ts";
 import type { Scope } from "../install/scope.ts";
 import type { Sources } from "../sources/sources.ts";
 import { StatCache } from "../sources/stat-cache.ts";
+import { Gate } from "./gate.ts";
 import { requireManifest } from "./installed.ts";
 import { disagreements } from "./lock-entry.ts";
 import { LockedTrees } from "./locked-trees.ts";
@@ -28,7 +30,8 @@ export interface Problem {
     | "entry"
     | "shadowed"
     | "local"
-    | "visible";
+    | "visible"
+    | "policy";
   readonly package?: PackageId;
   /** Absolute. */
   readonly path?: string;
@@ -52,6 +55,8 @@ export function verify(ctx: Context, scope: Scope): Promise<{ packages: number; 
       }
       problems.push(...(await sourceProblems(space, sources, stats)));
       stats.save();
+      if (space.manifest.policy || ctx.env.KITBAG_POLICY)
+        problems.push(...(await policyProblems(space, trees, wanted)));
       for (const id of survey.receiptIds()) {
         const places = survey
           .targetsOf(id)
@@ -148,6 +153,34 @@ async function copyProblems(
       });
     },
   );
+}
+
+async function policyProblems(
+  space: Workspace,
+  trees: LockedTrees,
+  packages: readonly Locked[],
+): Promise<Problem[]> {
+  const gate = new Gate(space);
+  const policies = await gate.policies();
+  const problems: Problem[] = [];
+  const judge = async (id: PackageId | undefined, admit: () => unknown): Promise<void> => {
+    try {
+      await admit();
+    } catch (error) {
+      if (!isError(error)) throw error;
+      problems.push({ severity: "error", type: "policy", package: id, message: oneLine(error.message) });
+    }
+  };
+  for (const locked of packages)
+    await judge(idOf(locked), () => gate.admit({ locked, supply: () => trees.current(locked) }));
+  for (const [name, { server }] of space.manifest.servers)
+    await judge(`mcp:${name}`, () =>
+      policies?.admitSubject(`mcp:${name}`, { kind: "mcp", servers: { [name]: server } }),
+    );
+  await judge(undefined, () =>
+    policies?.admitTotal(space.manifest, space.lock, (locked) => trees.current(locked)),
+  );
+  return problems;
 }
 
 /** Local folders that have changed since they were locked. */

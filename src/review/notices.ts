@@ -1,5 +1,6 @@
 /** What a reviewer must know about a change, as rows: each lists some facts of a version, and the new ones are reported. */
 
+import { canRun } from "../core/file-types.ts";
 import type { Locked } from "../core/lock.ts";
 import { canonicalJson, describeServer, variablesOf } from "../core/mcp-server.ts";
 import { formatNeed } from "../core/needs.ts";
@@ -8,6 +9,7 @@ import type { BySystem, Traits } from "../core/traits.ts";
 import type { TreeFile } from "../core/tree.ts";
 import { type Fields, groupBy, isFields } from "../core/values.ts";
 import type { FilePair } from "../merge/merge-trees.ts";
+import { describeFinding, type ScanFinding } from "../scan/scan.ts";
 
 export interface Facts {
   readonly locked?: Locked;
@@ -19,6 +21,7 @@ export interface Facts {
   readonly fields: Fields;
   readonly description?: string;
   readonly traits: Traits;
+  readonly findings: readonly ScanFinding[];
 }
 
 export interface Notice {
@@ -29,18 +32,10 @@ export interface Notice {
   readonly values: readonly string[];
 }
 
-const SCRIPT =
-  /\.(sh|bash|zsh|fish|py|pyc|js|mjs|cjs|ts|mts|cts|rb|pl|php|lua|r|go|rs|swift|ps1|psm1|bat|cmd|vbs|applescript|scpt|exe|dll|so|dylib|jar|wasm)$|(^|\/)(Makefile|justfile|package\.json)$/i;
-/** A shebang, and the first bytes of ELF, Mach-O and Windows programs. */
-const RUNNABLE = /^(2321|7f454c46|c[ef]faedfe|cafebabe|4d5a90)/;
 const HOST =
   /\b(?:https?|wss?|s?ftp|ssh|git):\/\/(?:[^\s/@]{0,256}@)?([^\s/\\:?#@"'`<>()[\]{}|*,;]{1,253}|\[[\da-f:]+\])/gi;
 /** Characters that a model reads and a person does not see. */
 export const INVISIBLE = /[\u200B\u2060-\u2064\u202A-\u202E\u2066-\u2069\u{E0000}-\u{E007F}]/gu;
-
-const canRun = (file: TreeFile | undefined): boolean =>
-  file !== undefined &&
-  (file.executable || SCRIPT.test(file.path) || RUNNABLE.test(file.bytes.toString("hex", 0, 4)));
 
 const matches = (texts: readonly string[], pattern: RegExp): string[] =>
   texts.flatMap((text) => Array.from(text.matchAll(pattern), (match) => match[1] ?? match[0]));
@@ -127,6 +122,15 @@ export function noticesOf(before: Facts, after: Facts, pairs: readonly FilePair[
     add("source", "another source", [`${from.source} -> ${to.source}`]);
   if (from && to && from.source === to.source && from.path !== to.path)
     add("path", "moved", [`${from.path || "."} -> ${to.path || "."}`]);
+  const seen = new Set(before.findings.map(({ fingerprint }) => fingerprint));
+  for (const severity of ["error", "warning"])
+    add(
+      "scan",
+      `new ${severity}s from the scanner`,
+      after.findings.flatMap((one) =>
+        one.severity === severity && !seen.has(one.fingerprint) ? describeFinding(one) : [],
+      ),
+    );
   const scripts = pairs.filter((pair) => canRun(pair.after));
   add(
     "script",
@@ -162,4 +166,21 @@ export function noticesOf(before: Facts, after: Facts, pairs: readonly FilePair[
       oneLine(after.description),
     ]);
   return notices;
+}
+
+export type Capabilities = Readonly<
+  Record<"scripts" | "hosts" | "tools" | "allowedTools" | "hooks" | "commands", readonly string[]>
+>;
+
+/** What a version can do, in plain lists that judge nothing. */
+export function capabilitiesOf(facts: Facts): Capabilities {
+  const listed = (type: string): string[] => [...new Set(ROWS.find((row) => row[0] === type)?.[2](facts))];
+  return {
+    scripts: facts.files.filter(canRun).map(({ path }) => path),
+    hosts: listed("host").sort(),
+    tools: facts.traits.tools.map(({ name }) => name),
+    allowedTools: listed("allowed-tools"),
+    hooks: listed("hook"),
+    commands: listed("inline-command"),
+  };
 }

@@ -12,6 +12,7 @@ import type { Tree, TreeFile } from "../core/tree.ts";
 import { formatHunk, hunksOf } from "../merge/lines.ts";
 import { changedFiles, type FilePair } from "../merge/merge-trees.ts";
 import { fileHeader, sideHeaders } from "../merge/patch.ts";
+import { scanTree } from "../scan/scan.ts";
 import { type Facts, type Notice, noticesOf } from "./notices.ts";
 
 /** One version. Without `tree`, its files could not be had. */
@@ -82,10 +83,18 @@ export function review(
   };
 }
 
-function factsOf({ kind, name }: Named, { tree, locked, servers }: Version, entry: string): Facts {
+export function factsOf(
+  { kind, name }: Named,
+  { tree, locked, servers }: Version,
+  entry = KINDS[kind].entry,
+): Facts {
   const file = KINDS[kind].pluginPart ? undefined : tree?.files.find(({ path }) => path === entry);
   const summary = file && checkEntry(file.bytes, name, kind);
-  const traits = summary?.traits ?? NO_TRAITS;
+  const own = summary?.traits ?? NO_TRAITS;
+  // The lock's word is what gets installed, whatever the package says.
+  const traits = locked
+    ? { ...own, servers: locked.servers ?? {}, needs: locked.needs ?? [] }
+    : { ...own, servers: servers ?? own.servers };
   return {
     locked,
     files: tree?.files ?? [],
@@ -94,10 +103,8 @@ function factsOf({ kind, name }: Named, { tree, locked, servers }: Version, entr
     text: textOf(file) ?? "",
     fields: file ? readFrontmatter(file.bytes).fields : {},
     description: summary?.description,
-    // The lock's word is what gets installed, whatever the package says.
-    traits: locked
-      ? { ...traits, servers: locked.servers ?? {}, needs: locked.needs ?? [] }
-      : { ...traits, servers: servers ?? traits.servers },
+    traits,
+    findings: scanTree({ files: tree?.files ?? [] }, entry, traits),
   };
 }
 

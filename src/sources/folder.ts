@@ -35,7 +35,11 @@ export function openFolder(ctx: Context, options: FolderOptions): Source {
   return { ...source, folder: root };
 }
 
-function folderSnapshot(ctx: Context, root: string, { shown, hidden }: FolderOptions): Snapshot {
+export function folderSnapshot(
+  ctx: Context,
+  root: string,
+  { shown, hidden }: Pick<FolderOptions, "shown" | "hidden">,
+): Snapshot {
   const listed = new Map<string, Map<string, NodeType>>();
   const show = (path: string): string => joinPath(path ? shown.replace(/[\\/]+$/, "") : shown, path);
 

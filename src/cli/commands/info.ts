@@ -1,6 +1,7 @@
 import { labelOf } from "../../core/kinds.ts";
-import { count, formatBytes, oneLine } from "../../core/text.ts";
+import { count, formatBytes, grouped, listSome, oneLine } from "../../core/text.ts";
 import { info } from "../../ops/info.ts";
+import { describeFinding } from "../../scan/scan.ts";
 import type { Runner } from "../command-table.ts";
 import { STATE_STYLES, shownSource, withReportedPaths } from "../print-package.ts";
 import { openSession } from "../session.ts";
@@ -41,6 +42,19 @@ export const run: Runner = async ([typed = ""], flags, out) => {
       found.params.map((one) => detail(one, [one.type, one.default !== null && `default ${one.default}`])),
     ],
     ["mcp", found.mcp.map(({ name, target }) => `${name}: ${target}`)],
+    ["tokens", [found.tokens > 0 && `about ${grouped(found.tokens)} when loaded`]],
+    ["scripts", [listSome(found.capabilities.scripts)]],
+    ["hosts", [listSome(found.capabilities.hosts, 20)]],
+    ["allowed tools", [found.capabilities.allowedTools.join(" ")]],
+    ["hooks", found.capabilities.hooks],
+    ["runs as it loads", found.capabilities.commands],
+    [
+      "scanner",
+      found.findings.map((one) => ({
+        text: `${one.severity}: ${describeFinding(one)}`,
+        style: one.severity === "error" ? "red" : "yellow",
+      })),
+    ],
     ["edits", found.edits.map(({ path, change }) => `${scope.shown(path)} (${change})`)],
     ["warnings", found.warnings],
   ];

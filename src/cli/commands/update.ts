@@ -21,6 +21,7 @@ const STYLES: Readonly<Record<Check["status"], Style>> = {
   held: "dim",
   vanished: "red",
   broken: "red",
+  blocked: "red",
   unreachable: "red",
 };
 

@@ -19,7 +19,8 @@ export const run: Runner = async (_args, flags, out) => {
   const g = scope.global ? " -g" : "";
   const has = (isIt: (problem: Problem) => boolean): boolean => errors.some(isIt);
   const advice = [
-    ...(has(({ type }) => type !== "edited") ? [`run \`kitbag install${g}\``] : []),
+    ...(has(({ type }) => type !== "edited" && type !== "policy") ? [`run \`kitbag install${g}\``] : []),
+    ...(has(({ type }) => type === "policy") ? ["remove what the policy rules out"] : []),
     ...(has(({ type }) => type === "edited")
       ? [`save edits with \`kitbag patch${g} <name>\`, or drop them with \`kitbag install${g} --force\``]
       : []),

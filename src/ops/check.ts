@@ -1,0 +1,145 @@
+/** `kitbag check`: judges the packages in some folders, one at a time, and mends what is mechanical. */
+import { fchmodSync, statSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { checkPackage, type Finding, fromScan, inOrder, readingFinding } from "../check/check-package.ts";
+import { mendEntry } from "../check/mend.ts";
+import { isError, KitbagError } from "../core/errors.ts";
+import { idOf, KINDS, type Named } from "../core/kinds.ts";
+import { joinPath } from "../core/paths.ts";
+import { decodeText } from "../core/text.ts";
+import type { TreeFile } from "../core/tree.ts";
+import { remember } from "../core/values.ts";
+import type { Context } from "../host/context.ts";
+import { ioError, realPath, rename, writeWhole } from "../host/files.ts";
+import { scanTree } from "../scan/scan.ts";
+import { type Own, ownPackages } from "./authored.ts";
+import { scanRuleIds } from "./gate.ts";
+
+export interface CheckOptions {
+  readonly fix?: boolean;
+  /** The scanner's rules whose findings become notes. */
+  readonly allow?: readonly string[];
+  /** The folder's name does not matter, since the package is about to leave it. */
+  readonly anyFolder?: boolean;
+}
+
+export interface Checked extends Named {
+  /** From the current folder. */
+  readonly path: string;
+  /** `text` is the finding's line, where it has one to show. */
+  readonly findings: readonly (Finding & { readonly text?: string })[];
+  readonly fixed: readonly string[];
+}
+
+export async function check(
+  ctx: Context,
+  paths: readonly string[],
+  options: CheckOptions,
+): Promise<Checked[]> {
+  const find = async (): Promise<Own[]> => {
+    const all = new Map<string, Own>();
+    for (const path of paths.length > 0 ? paths : ["."])
+      for (const own of await ownPackages(ctx, path)) all.set(`${idOf(own)} ${own.folder}`, own);
+    return [...all.values()];
+  };
+  scanRuleIds(options.allow);
+  let packages = await find();
+  const fixed = new Map<string, string[]>();
+  for (const own of options.fix ? packages : [])
+    remember(fixed, `${own.kind} ${own.folder}`, () => []).push(...(await mend(own)));
+  if ([...fixed.values()].flat().length > 0) packages = await find();
+  const checked = await checkAll(packages, options);
+  return checked.map((one, at) => ({
+    ...one,
+    fixed: fixed.get(`${one.kind} ${packages[at]?.folder}`) ?? [],
+  }));
+}
+
+export async function checkAll(packages: readonly Own[], options: CheckOptions): Promise<Checked[]> {
+  const allowed = scanRuleIds(options.allow);
+  const first = new Map<string, Own>();
+  const checked: Checked[] = [];
+  for (const own of packages) {
+    const { findings, files, entry } = await judge(own, options);
+    const twin = remember(first, idOf(own), () => own);
+    if (twin.entryHash !== own.entryHash)
+      findings.push(
+        readingFinding("name/duplicate", entry, `${twin.shown} has another ${own.kind} named ${own.name}`),
+      );
+    const rows = new Map<string, string[]>();
+    const shown = inOrder(findings).map((finding) => {
+      const { file, line, rule, severity } = finding;
+      // A finding at the first line is about the whole file, unless the scanner made it.
+      const bytes =
+        line > 1 || rule.startsWith("scan/") ? files.find(({ path }) => path === file)?.bytes : undefined;
+      const text =
+        bytes && remember(rows, file, () => decodeText(bytes).split("\n"))[line - 1]?.slice(0, 2000);
+      return { ...finding, text, severity: allowed.includes(rule) ? "note" : severity } as const;
+    });
+    checked.push({ kind: own.kind, name: own.name, path: own.shown, findings: shown, fixed: [] });
+  }
+  return checked;
+}
+
+async function judge(
+  own: Own,
+  { anyFolder }: CheckOptions,
+): Promise<{ findings: Finding[]; files: readonly TreeFile[]; entry: string }> {
+  const { entry, pluginPart } = KINDS[own.kind];
+  const unreadable = ({ message }: KitbagError): Awaited<ReturnType<typeof judge>> => ({
+    entry,
+    files: [],
+    findings: [readingFinding("package/unreadable", entry, message)],
+  });
+  if (pluginPart) {
+    if (own.broken) return unreadable(own.broken);
+    const fetched = await own
+      .fetch()
+      .catch((error: unknown) => (isError(error) ? error : Promise.reject(error)));
+    if (fetched instanceof KitbagError) return unreadable(fetched);
+    const file = fetched.entryFile.slice(own.shown === "." ? 0 : own.shown.length + 1);
+    // A server that runs no file of its plugin has only its description for a Tree.
+    const files = fetched.tree.files.map((one) =>
+      one.path === entry && fetched.tree.files.length === 1 ? { ...one, path: file } : one,
+    );
+    return {
+      entry: file,
+      files: [],
+      findings: scanTree({ files }, file, fetched.summary.traits).map(fromScan),
+    };
+  }
+  const read = await own.read();
+  if (read instanceof KitbagError) return unreadable(read);
+  const { findings } = checkPackage(anyFolder ? { ...read, folder: undefined } : read, own.name);
+  const files = [...read.files, ...(read.unpacked ?? [])];
+  const unportable = read.warnings.map((message) => {
+    const about = files.find(({ path }) =>
+      message.startsWith(`${joinPath(own.shown === "." ? "" : own.shown, path)} `),
+    );
+    return readingFinding("file/unportable", about?.path ?? read.entry, message);
+  });
+  return { files, entry: read.entry, findings: [...findings, ...unportable] };
+}
+
+/** Gives the rules that it mended. */
+async function mend(own: Own): Promise<string[]> {
+  const read = KINDS[own.kind].pluginPart ? undefined : await own.read();
+  const file = read && !(read instanceof KitbagError) && read.files.find(({ path }) => path === read.entry);
+  if (!file) return [];
+  const { bytes, rules } = mendEntry(file.bytes, own.kind, read.folder ?? own.name);
+  const { entry } = KINDS[own.kind];
+  const path = join(own.folder, file.path);
+  try {
+    const { mode } = statSync(path);
+    if (rules.length > 0)
+      writeWhole(realPath(path), (fd) => {
+        fchmodSync(fd, mode);
+        writeFileSync(fd, bytes);
+      });
+    if (file.path === entry || file.path.toLowerCase() !== entry.toLowerCase()) return rules;
+    rename(path, join(own.folder, entry));
+    return [...rules, "entry/file-name"];
+  } catch (error) {
+    throw ioError(error, `write ${joinPath(own.shown, file.path)}`);
+  }
+}

@@ -1,0 +1,119 @@
+/** Decides whether a package may be installed: by the scanner, and by the project's and the company's policy. */
+import { checkEntry } from "../check/check-entry.ts";
+import { KitbagError } from "../core/errors.ts";
+import { idOf, KINDS, labelOf, type PackageId, splitId } from "../core/kinds.ts";
+import type { Locked } from "../core/lock.ts";
+import type { Exceptions } from "../core/policy.ts";
+import { didYouMean, indented } from "../core/text.ts";
+import { NO_TRAITS, type Traits } from "../core/traits.ts";
+import type { Tree } from "../core/tree.ts";
+import { installedDigest } from "../install/render.ts";
+import { SCAN_RULES } from "../scan/rules.ts";
+import { describeFinding, exceptionFor, type ScanFinding, scanTree } from "../scan/scan.ts";
+import type { Policies } from "./policies.ts";
+import type { Taken } from "./revision.ts";
+import type { Workspace } from "./workspace.ts";
+
+export const REFUSALS = ["SCAN_BLOCKED", "POLICY_DENIED"] as const;
+
+/** Rule ids as they were typed, with or without `scan/`. */
+export function scanRuleIds(typed: readonly string[] = []): string[] {
+  return typed
+    .flatMap((one) => one.split(","))
+    .map((one) => {
+      const id = one.startsWith("scan/") ? one : `scan/${one}`;
+      if (Object.hasOwn(SCAN_RULES, id)) return id;
+      const message = `"${one}" is not one of the scanner's rules${didYouMean(id, Object.keys(SCAN_RULES))}`;
+      throw new KitbagError("USAGE", message, "a finding gives its rule's id in brackets");
+    });
+}
+
+/** The lock's word on servers is what gets configured, whatever the package says. */
+function findingsIn(
+  { kind, name, servers }: Pick<Locked, "kind" | "name" | "servers">,
+  tree: Tree,
+  known?: Traits,
+): ScanFinding[] {
+  const { entry, pluginPart } = KINDS[kind];
+  const bytes = known || pluginPart ? undefined : tree.files.find(({ path }) => path === entry)?.bytes;
+  const traits = known ?? (bytes ? checkEntry(bytes, name, kind).traits : NO_TRAITS);
+  return scanTree(tree, entry, { ...traits, servers: servers ?? traits.servers });
+}
+
+export class Gate {
+  private readonly exceptions: Map<string, readonly string[]>;
+  private readonly allowing: readonly string[];
+  private loaded?: Policies;
+
+  /** `allow` are rules whose findings this command accepts, and records. */
+  constructor(
+    private readonly space: Workspace,
+    allow?: readonly string[],
+  ) {
+    this.exceptions = new Map(space.manifest.allow);
+    this.allowing = scanRuleIds(allow);
+  }
+
+  /** Most projects have no policy, and never load its code. */
+  async policies(): Promise<Policies | undefined> {
+    const { ctx, manifest } = this.space;
+    if (manifest.policy || ctx.env.KITBAG_POLICY)
+      this.loaded ??= new (await import("./policies.ts")).Policies(this.space);
+    return this.loaded;
+  }
+
+  /** Throws where the package may not be installed. Bytes that are locked already are scanned again only where a policy names a level. */
+  async admit({ locked, supply, traits, isPresent }: Taken): Promise<void> {
+    const policies = await this.policies();
+    const treeOf = async (): Promise<Tree> => (typeof supply === "function" ? supply() : supply);
+    await policies?.admit(locked, treeOf);
+    const old = this.space.lock.get(idOf(locked));
+    const isNew =
+      !old ||
+      installedDigest(old) !== installedDigest(locked) ||
+      (old !== locked && locked.servers !== undefined);
+    const level = policies?.scanLevel;
+    if (level === "off" || (!isNew && !level)) return;
+    const findings = findingsIn(locked, await treeOf(), traits);
+    if (findings.length === 0) return;
+
+    const label = labelOf(locked);
+    const recorded = this.exceptions.get(label) ?? [];
+    const binding = policies?.bindingScan(label, findings);
+    if (binding) throw binding;
+    const isAccepted = (one: ScanFinding): boolean =>
+      recorded.includes(exceptionFor(one)) || this.allowing.includes(one.rule);
+    const open = findings.filter((one) => !isAccepted(one) && !policies?.excepts(label, exceptionFor(one)));
+    const stopping = open.filter(
+      ({ severity }) => (severity === "error" && !(isPresent && !level)) || level === "warning",
+    );
+    if (stopping.length > 0) {
+      const flags = [...new Set(stopping.map(({ rule }) => `--allow ${rule}`))].join(" ");
+      throw new KitbagError(
+        "SCAN_BLOCKED",
+        `the scanner stopped ${label}${indented(stopping.map(describeFinding))}`,
+        `read those lines; if you trust them, pass \`${flags}\`, which records the exception in kitbag.toml`,
+      );
+    }
+    const accepted = [...new Set(findings.filter(isAccepted).map(exceptionFor))].sort();
+    // A lock that does not change must not lose an exception either, which `--frozen` would refuse.
+    if (isNew || accepted.some((one) => !recorded.includes(one))) this.exceptions.set(label, accepted);
+    const [first] = open;
+    if (first && isNew) {
+      const more = open.length > 1 ? `, and ${open.length - 1} more that \`kitbag info ${label}\` lists` : "";
+      this.space.ctx.report.warn(`${label}: ${describeFinding(first)}${more}`);
+    }
+  }
+
+  /** What the manifest is to record. The exceptions of a package go with it. */
+  recorded(isInstalled: (id: PackageId) => boolean): Exceptions {
+    return new Map(
+      [...this.exceptions].filter(([label, list]) => {
+        const { kind = "skill", name } = splitId(label);
+        const id = idOf({ kind, name });
+        const isUntouched = !this.space.graph.has(id) && this.space.manifest.allow?.get(label) === list;
+        return isUntouched || (list.length > 0 && isInstalled(id));
+      }),
+    );
+  }
+}

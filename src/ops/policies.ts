@@ -1,0 +1,165 @@
+/** The policies that bind a scope: its manifest's, and the company's that KITBAG_POLICY names. Each must be met by itself. */
+import { checkEntry } from "../check/check-entry.ts";
+import { KitbagError } from "../core/errors.ts";
+import { KINDS, labelOf } from "../core/kinds.ts";
+import type { Lock, Locked } from "../core/lock.ts";
+import type { Manifest } from "../core/manifest.ts";
+import { absolutePath, isWithin } from "../core/paths.ts";
+import { type Exceptions, type Policy, parsePolicyFile } from "../core/policy.ts";
+import { parseSource } from "../core/source-spec.ts";
+import { count, decodeText, indented, listSome } from "../core/text.ts";
+import { NO_TRAITS } from "../core/traits.ts";
+import type { Tree } from "../core/tree.ts";
+import type { Context } from "../host/context.ts";
+import { readIfPresent, realPath } from "../host/files.ts";
+import type { Scope } from "../install/scope.ts";
+import { matchesRemote } from "../policy/matching.ts";
+import { readsContents, type Subject, violationsOf } from "../policy/violations.ts";
+import { Graph } from "../resolve/graph.ts";
+import { exceptionFor, type ScanFinding } from "../scan/scan.ts";
+import { lockedCosts } from "./costs.ts";
+
+interface Bound {
+  /** Its file, for messages. */
+  readonly file: string;
+  readonly policy: Policy;
+  /** Only the company's has these here. */
+  readonly allow?: Exceptions;
+}
+
+const LOCAL = /^(\.\.?|~|[a-z]:)?([/\\]|$)/i;
+
+export class Policies {
+  private readonly all: readonly Bound[];
+  private readonly company?: Bound;
+
+  constructor(private readonly space: { ctx: Context; scope: Scope; manifest: Manifest }) {
+    const { ctx, scope, manifest } = space;
+    this.company = companyPolicy(ctx);
+    const own = manifest.policy && { file: scope.key(scope.manifestFile), policy: manifest.policy };
+    this.all = [this.company, own].filter((one) => one !== undefined);
+  }
+
+  /** The strictest that any names. A company's policy leaves the scanner on unless it says otherwise. */
+  get scanLevel(): Policy["scan"] {
+    const levels = this.all.map(({ policy }) => policy.scan);
+    const level = (["warning", "error", "off"] as const).find((one) => levels.includes(one));
+    return level === "off" && this.company && this.company.policy.scan !== "off" ? undefined : level;
+  }
+
+  excepts(label: string, exception: string): boolean {
+    return this.company?.allow?.get(label)?.includes(exception) ?? false;
+  }
+
+  /** Where the company names a level, only its own exceptions count. */
+  bindingScan(label: string, findings: readonly ScanFinding[]): KitbagError | undefined {
+    const level = this.company?.policy.scan ?? "off";
+    const lines = findings
+      .filter(
+        (one) =>
+          level !== "off" &&
+          (level === "warning" || one.severity === "error") &&
+          !this.excepts(label, exceptionFor(one)),
+      )
+      .map((one) => `${one.file}:${one.line}: ${one.message} [${exceptionFor(one)}]`);
+    if (lines.length === 0) return undefined;
+    return new KitbagError(
+      "POLICY_DENIED",
+      `the scanner stopped ${label}, under policy.scan in ${this.company?.file}${indented(lines)}`,
+      "`--allow` cannot lift that; whoever keeps that file can list the bracketed finding under its [allow]",
+    );
+  }
+
+  /** `source` is as the lock records it. */
+  admitSource(source: string, label?: string): void {
+    const { ctx, scope } = this.space;
+    const { local, location } = parseSource(source);
+    const matches = (pattern: string): boolean =>
+      pattern === "*" ||
+      (LOCAL.test(pattern)
+        ? Boolean(local) &&
+          isWithin(
+            realPath(absolutePath(pattern.replace(/(^|[/\\])\*+$/, "$1"), scope.root, ctx.home)),
+            realPath(scope.locate(location)),
+          )
+        : !local && matchesRemote(location, pattern));
+    this.refuse(({ sources }) =>
+      sources && !sources.some(matches)
+        ? [
+            {
+              key: "sources",
+              problem: `${label ? `${label} comes from ${location}, which` : location} is not among ${listSome(sources) || "the allowed sources"}`,
+            },
+          ]
+        : [],
+    );
+  }
+
+  async admit(locked: Locked, treeOf: () => Promise<Tree>): Promise<void> {
+    const { kind, name, servers = {} } = locked;
+    this.admitSource(locked.source, labelOf(locked));
+    const tree = this.all.some(({ policy }) => readsContents(policy)) ? await treeOf() : undefined;
+    const entry = KINDS[kind].pluginPart
+      ? undefined
+      : tree?.files.find(({ path }) => path === KINDS[kind].entry);
+    const { traits = NO_TRAITS, license } = entry ? checkEntry(entry.bytes, name, kind) : {};
+    this.admitSubject(labelOf(locked), { kind, servers, contents: tree && { tree, traits, license } });
+  }
+
+  admitSubject(label: string, subject: Subject): void {
+    this.refuse((policy) =>
+      violationsOf(policy, subject).map(({ key, problem }) => ({ key, problem: `${label} ${problem}` })),
+    );
+  }
+
+  /** With `earlier`, a change that does not add to the cost passes, so that a project over its cap can work its way down. */
+  async admitTotal(
+    manifest: Manifest,
+    lock: Lock,
+    treeOf: (locked: Locked) => Promise<Tree>,
+    earlier?: Lock,
+  ): Promise<void> {
+    if (this.all.every(({ policy }) => policy["max-tokens"] === undefined)) return;
+    const { scope } = this.space;
+    const highest = async (of: Manifest, packages: Lock): Promise<{ client: string; tokens: number }> =>
+      (await lockedCosts(scope, new Graph(of, packages), packages, treeOf)).sort(
+        (a, b) => b.tokens - a.tokens,
+      )[0] ?? { client: "", tokens: 0 };
+    const { client, tokens } = await highest(manifest, lock);
+    const isOver = ({ "max-tokens": most = tokens }: Policy): boolean => tokens > most;
+    if (!this.all.some(({ policy }) => isOver(policy))) return;
+    if (earlier && tokens <= (await highest(this.space.manifest, earlier)).tokens) return;
+    this.refuse((policy) =>
+      isOver(policy)
+        ? [
+            {
+              key: "max-tokens",
+              problem: `the packages take about ${count(tokens, "token")} at the start of each conversation in ${client}, and the policy allows ${policy["max-tokens"]}`,
+            },
+          ]
+        : [],
+    );
+  }
+
+  private refuse(problemsUnder: (policy: Policy) => readonly { key: string; problem: string }[]): void {
+    for (const bound of this.all) {
+      const lines = problemsUnder(bound.policy).map(
+        ({ key, problem }) => `${problem} (policy.${key} in ${bound.file})`,
+      );
+      if (lines.length === 0) continue;
+      const hint =
+        bound === this.company ? "choose another package, or ask whoever keeps that file" : undefined;
+      throw new KitbagError("POLICY_DENIED", lines.join("\n  "), hint);
+    }
+  }
+}
+
+/** A policy that cannot be read admits nothing. */
+function companyPolicy({ env, home }: Context): Bound | undefined {
+  if (!env.KITBAG_POLICY) return undefined;
+  const file = absolutePath(env.KITBAG_POLICY, process.cwd(), home);
+  const bytes = readIfPresent(file);
+  if (!bytes) throw new KitbagError("POLICY_INVALID", `KITBAG_POLICY names ${file}, which does not exist`);
+  const { policy = {}, allow } = parsePolicyFile(decodeText(bytes), file);
+  return { file, policy, allow };
+}

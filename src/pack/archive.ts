@@ -1,0 +1,50 @@
+/**
+ * Writes files as an archive whose bytes follow from their paths, contents and executable bits alone.
+ * The compressor is bundled, because the one in Node gives other bytes from one version to the next.
+ */
+import { gzipSync, zipSync } from "fflate";
+import { Header } from "tar/header";
+import { Pax } from "tar/pax";
+import { compareText, composed } from "../core/text.ts";
+import type { TreeFile } from "../core/tree.ts";
+
+type Packed = Pick<TreeFile, "path" | "bytes" | "executable">;
+
+const BLOCK = 512;
+const modeOf = ({ executable }: Packed): number => (executable ? 0o755 : 0o644);
+const sorted = (files: readonly Packed[]): Packed[] =>
+  files.map((file) => ({ ...file, path: composed(file.path) })).sort((a, b) => compareText(a.path, b.path));
+
+export function tarGzOf(files: readonly Packed[]): Buffer {
+  const blocks = sorted(files).flatMap((file) => {
+    const { path, bytes } = file;
+    const header = new Header({
+      path,
+      type: "File",
+      size: bytes.length,
+      mode: modeOf(file),
+      uid: 0,
+      gid: 0,
+      mtime: new Date(0),
+    });
+    const block = Buffer.alloc(BLOCK);
+    const isUnusual = header.encode(block);
+    return [
+      ...(isUnusual ? [new Pax({ path }).encode()] : []),
+      block,
+      bytes,
+      Buffer.alloc(-bytes.length & (BLOCK - 1)),
+    ];
+  });
+  return Buffer.from(gzipSync(Buffer.concat([...blocks, Buffer.alloc(2 * BLOCK)]), { mtime: 0 }));
+}
+
+export function zipOf(files: readonly Packed[]): Buffer {
+  // A zip holds local time, so a local date gives the same bytes in every zone.
+  const mtime = new Date(1980, 0, 2);
+  const entries = sorted(files).map((file) => [
+    file.path,
+    [file.bytes, { os: 3, attrs: (0o100000 | modeOf(file)) * 0x10000 }],
+  ]);
+  return Buffer.from(zipSync(Object.fromEntries(entries), { mtime }));
+}
