@@ -30,6 +30,9 @@ const ON_DEMAND = [
 /** The dynamic imports that stay in the program. */
 const HOT = /^src\/(cli\/commands\/(add|install|list|remove|verify)|sources\/git|host\/git)\.ts$/;
 
+/** The commands whose code no other needs: a third bundle, which takes only the program's modules as they are. */
+const SERVER = /^src\/cli\/commands\/(serve|admin)\.ts$/;
+
 const root = fileURLToPath(new URL("..", import.meta.url));
 const dist = join(root, "dist");
 const read = (...path) => readFileSync(join(root, ...path), "utf8");
@@ -42,6 +45,8 @@ async function bundle(options) {
     outdir: dist,
     outExtension: { ".js": ".cjs" },
     bundle: true,
+    // SQLite is native code, installed beside kitbag. PostgreSQL's driver does without the other two.
+    external: ["libsql", "pg-native", "cloudflare:sockets"],
     format: "cjs",
     platform: "node",
     target: "node20",
@@ -70,18 +75,19 @@ const onDemand = {
   },
 };
 
-/** Takes each source file that `isThere` accepts from another bundle's table of modules, and notes it in `taken`. */
-const takenFrom = (file, isThere, taken) => ({
+/** Takes each source file for which `fileOf` names another bundle from that one's table of modules, and notes it in `taken`. */
+const takenFrom = (fileOf, taken) => ({
   name: "taken-from",
   setup(bundler) {
     bundler.onResolve({ filter: /\.cjs$/ }, ({ path }) => ({ path, external: true }));
     bundler.onResolve({ filter: /\.ts$/ }, ({ path, resolveDir, kind }) => {
       const source = posix.join(relative(root, resolveDir).replaceAll("\\", "/"), path);
-      if (!isThere(source, kind)) return undefined;
-      taken.add(source);
-      return { path: source, namespace: "taken" };
+      const file = fileOf(source, kind);
+      if (!file) return undefined;
+      taken[file].add(source);
+      return { path: source, namespace: "taken", pluginData: file };
     });
-    bundler.onLoad({ filter: /./, namespace: "taken" }, ({ path }) => ({
+    bundler.onLoad({ filter: /./, namespace: "taken" }, ({ path, pluginData: file }) => ({
       contents: `module.exports = require("./${file}").modules[${JSON.stringify(path)}]();`,
     }));
   },
@@ -96,20 +102,23 @@ function ownBundle(file, modules, plugin, exported = "") {
 
 rmSync(dist, { recursive: true, force: true });
 const define = { KITBAG_VERSION: JSON.stringify(JSON.parse(read("package.json")).version) };
-const [cold, shared] = [new Set(), new Set()];
+const offered = { "program.cjs": new Set(), "rest.cjs": new Set(), "server.cjs": new Set() };
+const coldFile = (path, kind) =>
+  kind === "dynamic-import" && !HOT.test(path) && (SERVER.test(path) ? "server.cjs" : "rest.cjs");
 const program = () =>
   ownBundle(
     "program.cjs",
-    shared,
-    takenFrom("rest.cjs", (path, kind) => kind === "dynamic-import" && !HOT.test(path), cold),
+    offered["program.cjs"],
+    takenFrom(coldFile, offered),
     'export { run } from "./src/cli/run.ts";',
   );
 const hot = await program();
-await ownBundle(
-  "rest.cjs",
-  cold,
-  takenFrom("program.cjs", (path) => hot.has(path), shared),
-);
+for (const file of ["rest.cjs", "server.cjs"])
+  await ownBundle(
+    file,
+    offered[file],
+    takenFrom((path) => hot.has(path) && "program.cjs", offered),
+  );
 // Only now is it known which of its modules the program has to offer.
 await program();
 await bundle({ entryPoints: Object.fromEntries(ON_DEMAND.map((library) => [fileFor(library), library])) });

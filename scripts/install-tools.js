@@ -1,6 +1,7 @@
 /**
  * Installs outside programs into .tools/, apart from the project's own dependencies:
- * `node scripts/install-tools.js clients` for the end-to-end tests, `peers` for the benchmark.
+ * `node scripts/install-tools.js clients` for the end-to-end tests, `peers` for those and the benchmark, and
+ * `verdaccio` for the registry's benchmark.
  */
 import { execFileSync } from "node:child_process";
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
@@ -19,9 +20,10 @@ const SETS = {
     // These put their own binary in place with an install script. No other script is run.
     scripts: ["@anthropic-ai/claude-code", "opencode-ai"],
   },
+  verdaccio: { dependencies: { verdaccio: "6" }, scripts: [] },
   // `skills` needs Node 22 or newer.
   peers: {
-    dependencies: { "gpt-tokenizer": "4.1.2", node: "24.21.0", openskills: "1.5.0", skills: "1.7.4" },
+    dependencies: { clawhub: "0.23.3", "gpt-tokenizer": "4.1.2", node: "24.21.0", openskills: "1.5.0", skills: "1.7.4" },
     scripts: ["node"],
   },
 };
@@ -42,6 +44,6 @@ if (!existsSync(stamp) || readFileSync(stamp, "utf8") !== manifest) {
   );
   const npm = (...args) => execFileSync("npm", args, { cwd: folder, env, stdio: ["ignore", 2, 2] });
   npm("install", "--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error");
-  npm("rebuild", "--ignore-scripts=false", ...scripts);
+  if (scripts.length > 0) npm("rebuild", "--ignore-scripts=false", ...scripts);
   writeFileSync(stamp, manifest);
 }

@@ -42,6 +42,7 @@ const manifest = {
   ...closed({
     version: { const: 1, description: "The format's version" },
     clients: ref("clients"),
+    registry: text("The registry that bare versions come from"),
     ...Object.fromEntries(
       KIND_NAMES.map((kind) => [
         KINDS[kind].table,
@@ -49,7 +50,7 @@ const manifest = {
           `Each ${KINDS[kind].noun}, by name`,
           KINDS[kind].pluginPart
             ? { anyOf: [ref("entry"), server({ clients: ref("clients") })] }
-            : ref("entry"),
+            : { anyOf: [text("Its versions in the registry, such as ^1.2"), ref("published"), ref("entry")] },
         ),
       ]),
     ),
@@ -76,6 +77,17 @@ const manifest = {
       }),
       minItems: 1,
     },
+    published: closed(
+      {
+        version: text("Its versions, such as ^1.2"),
+        registry: text("In place of the manifest's"),
+        pin: text("The digest that update leaves it at"),
+        package: text("Its name in the registry, where it is installed under another"),
+        category: text("Its category folder, for Hermes"),
+        clients: ref("clients"),
+      },
+      { required: ["version"] },
+    ),
     entry: closed(
       {
         source: text("./folder, owner/repo, a git URL, an archive or a site"),

@@ -1,13 +1,12 @@
-/** Real packages from public repositories. They are other people's work, so they live outside this repository. */
+/** Real packages from public repositories, installed from git. */
 import { execFileSync } from "node:child_process";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { gunzipSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
-import { CHECKOUT, link, Sandbox, scratch, snapshot } from "./support/sandbox.ts";
-import { skip } from "./support/tools.ts";
+import { CORPUS, unpack } from "./support/corpus.ts";
+import { link, Sandbox, snapshot } from "./support/sandbox.ts";
 
-const CORPUS = process.env.KITBAG_CORPUS ?? join(CHECKOUT, "../shared/corpus");
 
 const ALLOW = "--allow scan/runs-download";
 
@@ -26,13 +25,6 @@ function omittedFiles(root, name) {
         ? link("SKILL.md")
         : { content: Buffer.alloc(Number(size), `\0\xff${path}`), mode: Number.parseInt(mode.slice(3), 8) },
     ]);
-}
-
-function unpack(context) {
-  if (!existsSync(CORPUS)) skip(context, `needs the corpus of real packages in ${CORPUS}`);
-  const root = scratch();
-  execFileSync("tar", ["-xzf", join(CORPUS, "packages.tar.gz"), "-C", root]);
-  return root;
 }
 
 function repoOf(box, root, name) {

@@ -5,9 +5,10 @@ import { CHECKOUT } from "./support/sandbox.ts";
 
 const LAYERS = [
   ["core"],
-  ["check", "config", "host", "merge", "pack", "policy", "resolve", "review", "scan"],
-  ["sources", "install"],
+  ["check", "config", "host", "merge", "pack", "policy", "protocol", "resolve", "review", "scan"],
+  ["sources", "install", "registry"],
   ["ops"],
+  ["server"],
   ["cli"],
 ];
 

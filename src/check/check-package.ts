@@ -3,7 +3,7 @@ import { readFrontmatter } from "../core/frontmatter.ts";
 import { KINDS } from "../core/kinds.ts";
 import { compareText, decodeText } from "../core/text.ts";
 import { type RuleInfo, SCAN_RULES } from "../scan/rules.ts";
-import { type ScanFinding, scanTree } from "../scan/scan.ts";
+import { exceptionFor, type ScanFinding, scanTree } from "../scan/scan.ts";
 import { checkEntry, lineOfField, type Summary, TRAIT_RULES } from "./check-entry.ts";
 import { FIELD_RULES } from "./field-rules.ts";
 import { FILE_RULES } from "./file-rules.ts";
@@ -16,6 +16,8 @@ export interface Finding extends Pick<RuleInfo, "severity" | "fix"> {
   readonly file: string;
   readonly line: number;
   readonly message: string;
+  /** For one of the scanner's: the entry under `[allow]` that accepts it. */
+  readonly exception?: string;
 }
 
 /** These are found while a package is read. */
@@ -50,14 +52,10 @@ export function readingFinding(rule: keyof typeof READING_RULES, file: string, m
   return { rule, severity, file, line: 1, message, fix };
 }
 
-export const fromScan = ({ rule, severity, file, line, message }: ScanFinding): Finding => ({
-  rule,
-  severity,
-  file,
-  line,
-  message,
-  fix: SCAN_RULES[rule].fix,
-});
+export function fromScan(finding: ScanFinding): Finding {
+  const { rule, severity, file, line, message } = finding;
+  return { rule, severity, file, line, message, fix: SCAN_RULES[rule].fix, exception: exceptionFor(finding) };
+}
 
 export const inOrder = (findings: readonly Finding[]): Finding[] =>
   findings.toSorted((a, b) => compareText(a.file, b.file) || a.line - b.line || compareText(a.rule, b.rule));

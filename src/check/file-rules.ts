@@ -1,6 +1,6 @@
 /** The rules for a package's files: how many, how large, what they are and where they lie. */
 import { compiledAs, isEnvFile, isScript } from "../core/file-types.ts";
-import { LIMITS } from "../core/limits.ts";
+import { PUBLISHED } from "../core/limits.ts";
 import { count, formatBytes, listSome } from "../core/text.ts";
 import { estimateTokens } from "../core/tokens.ts";
 import { groupBy } from "../core/values.ts";
@@ -16,33 +16,33 @@ export const FILE_RULES: readonly PackageRule[] = [
   {
     id: "size/files",
     severity: "error",
-    about: `more than ${LIMITS.publishedFiles} files`,
+    about: `more than ${PUBLISHED.files} files`,
     fix: "split the package, or list what it does not need in .kitbagignore",
-    test: ({ files }) =>
-      files.length > LIMITS.publishedFiles && {
-        message: `the package has ${count(files.length, "file")}; the limit is ${LIMITS.publishedFiles}`,
+    test: ({ files, limits = PUBLISHED }) =>
+      files.length > limits.files && {
+        message: `the package has ${count(files.length, "file")}; the limit is ${limits.files}`,
       },
   },
   {
     id: "size/bytes",
     severity: "error",
-    about: `a file over ${formatBytes(LIMITS.publishedFileBytes)}, or more than ${formatBytes(LIMITS.publishedBytes)} in all`,
+    about: `a file over ${formatBytes(PUBLISHED.fileBytes)}, or more than ${formatBytes(PUBLISHED.bytes)} in all`,
     fix: "keep large data outside the package",
-    test({ files }) {
+    test({ files, limits = PUBLISHED }) {
       const total = files.reduce((sum, { bytes }) => sum + bytes.length, 0);
       return [
         ...files.flatMap(({ path, bytes: { length } }) =>
-          length > LIMITS.publishedFileBytes
+          length > limits.fileBytes
             ? {
                 file: path,
-                message: `the file has ${count(length, "byte")}; the limit is ${formatBytes(LIMITS.publishedFileBytes)}`,
+                message: `the file has ${count(length, "byte")}; the limit is ${formatBytes(limits.fileBytes)}`,
               }
             : [],
         ),
-        ...(total > LIMITS.publishedBytes
+        ...(total > limits.bytes
           ? [
               {
-                message: `the package has ${count(total, "byte")}; the limit is ${formatBytes(LIMITS.publishedBytes)}`,
+                message: `the package has ${count(total, "byte")}; the limit is ${formatBytes(limits.bytes)}`,
               },
             ]
           : []),

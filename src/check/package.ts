@@ -1,6 +1,7 @@
 /** What the rules of `check` look at, and the shape of such a rule. */
 import type { Frontmatter } from "../core/frontmatter.ts";
 import type { Kind, KindName } from "../core/kinds.ts";
+import type { PUBLISHED } from "../core/limits.ts";
 import type { TreeFile } from "../core/tree.ts";
 import type { RuleInfo } from "../scan/rules.ts";
 import type { Summary } from "./check-entry.ts";
@@ -12,6 +13,7 @@ export interface Authored {
   /** Its folder's name, where that has to be the package's. */
   readonly folder?: string;
   readonly files: readonly TreeFile[];
+  readonly limits?: typeof PUBLISHED;
   /** Files that `pack` leaves out and an install from git does not, which are only scanned. */
   readonly unpacked?: readonly TreeFile[];
 }

@@ -1,7 +1,7 @@
 /** Follows the links and paths from a package's entry file to its other files, as an agent would. */
 import { posix } from "node:path";
 import { decodePart } from "../core/credentials.ts";
-import { LIMITS } from "../core/limits.ts";
+import { PUBLISHED } from "../core/limits.ts";
 import { baseOf, diskKey, parentOf } from "../core/paths.ts";
 import { composed, decodeText } from "../core/text.ts";
 import { groupBy } from "../core/values.ts";
@@ -50,7 +50,7 @@ function follow({ files, entry, text: entryText }: Examined): References {
   const via = new Map([[entry, ""]]);
   for (const file of via.keys()) {
     const bytes = byPath.get(file)?.bytes;
-    if (!bytes || bytes.length > LIMITS.publishedFileBytes || (file !== entry && bytes.includes(0))) continue;
+    if (!bytes || bytes.length > PUBLISHED.fileBytes || (file !== entry && bytes.includes(0))) continue;
     const text = file === entry ? entryText : decodeText(bytes);
     const reach = (path: string): unknown => via.has(path) || via.set(path, file);
     const mention = (name: string): void => {

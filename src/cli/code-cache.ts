@@ -20,14 +20,14 @@ export function loadBundle(name: string): unknown {
     module = { exports: {} };
     loaded.set(name, module);
     const load = (id: string): unknown => (id.startsWith("./") ? loadBundle(id.slice(2)) : require(id));
-    compile(name).runInThisContext()(module.exports, load, module);
+    compile(name).runInThisContext()(module.exports, load, module, __dirname);
   }
   return module.exports;
 }
 
 function compile(name: string): Script {
   const filename = join(__dirname, name);
-  const source = `(function(exports,require,module){${readFileSync(filename, "utf8")}\n})`;
+  const source = `(function(exports,require,module,__dirname){${readFileSync(filename, "utf8")}\n})`;
   const { KITBAG_HOME, HOME, USERPROFILE, NODE_OPTIONS } = process.env;
   const home = KITBAG_HOME || join(HOME || USERPROFILE || "", ".kitbag");
   const folders = [

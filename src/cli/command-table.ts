@@ -1,26 +1,6 @@
 /** The commands as data: help and completion read this table, and a command's code loads only when it runs. */
-import type { Flags } from "./flags.ts";
-import type { Output } from "./output.ts";
-
-export type Runner = (args: readonly string[], flags: Flags, out: Output) => Promise<void> | void;
-
-export interface CommandRow {
-  readonly name: string;
-  readonly aliases?: readonly string[];
-  readonly summary: string;
-  readonly argument?: readonly [spelling: string, meaning: string];
-  /** The words after the argument. */
-  readonly rest?: readonly [spelling: string, meaning: string];
-  /** The only values that the argument takes. */
-  readonly choices?: readonly string[];
-  /** A pair gives the flag a meaning of this command's own. */
-  readonly flags: readonly (keyof Flags | readonly [keyof Flags, string])[];
-  readonly more?: string;
-  readonly examples: readonly (readonly [args: string, purpose: string])[];
-  /** A row has one of these two. */
-  readonly load?: () => Promise<{ run: Runner }>;
-  readonly commands?: readonly CommandRow[];
-}
+import { type CommandRow, oneOf } from "./command-row.ts";
+import { REGISTRY_COMMANDS } from "./registry-commands.ts";
 
 export const COMMON_FLAGS = ["global", "dir", "json"] as const;
 const ADD_FLAGS = [
@@ -35,6 +15,7 @@ const ADD_FLAGS = [
   "copy",
   "dryRun",
   "offline",
+  "registry",
   "force",
   "allow",
   "tools",
@@ -46,10 +27,6 @@ const ALLOW_ONCE = "let the scanner's findings of this rule pass";
 const NAMES = ["<name...>", "installed packages"] as const;
 const SOME_NAMES = ["[name...]", "installed packages; all of them by default"] as const;
 
-/** For a file that holds several commands. */
-const oneOf =
-  <Name extends string>(load: () => Promise<Record<NoInfer<Name>, Runner>>, name: Name) =>
-  async () => ({ run: (await load())[name] });
 const mcp = () => import("./commands/mcp.ts");
 const updates = () => import("./commands/update.ts");
 const authoring = () => import("./commands/authoring.ts");
@@ -62,6 +39,7 @@ export const COMMANDS: readonly CommandRow[] = [
     argument: ["[source...]", "where the packages are"],
     flags: [...ADD_FLAGS, ["frozen", "fail unless the packages are already locked as they are"]],
     more: `Sources:
+  [kind:]name[@range]               a package in the registry
   ./folder                          a folder on this machine
   owner/repo[/path][@skill][#ref]   a GitHub repository
   <git URL>[#ref]                   https, ssh, git@host:path or file://
@@ -69,6 +47,7 @@ export const COMMANDS: readonly CommandRow[] = [
   <.zip or .tar.gz>                 an archive, as a file or a URL
   https://example.com               a site with a well-known skills index`,
     examples: [
+      ["add code-review@^1.2 role:implementer", "from the registry"],
       ["add acme/skills", "choose skills and clients from a list"],
       ["add acme/skills -s pdf -a claude-code codex", "one skill for two clients"],
       ["add acme/kit -s role:reviewer", "a role, with its skills, MCP servers and tools"],
@@ -129,7 +108,7 @@ export const COMMANDS: readonly CommandRow[] = [
     name: "info",
     summary: "Show one package in full, installed or not",
     argument: ["<name-or-source>", "an installed package, or a source"],
-    flags: [["skill", "which package of the source"], "offline"],
+    flags: [["skill", "which package of the source"], "offline", "registry"],
     examples: [
       ["info pdf", "source, files and edits of an installed skill"],
       ["info acme/skills@pdf", "look before you install"],
@@ -140,7 +119,7 @@ export const COMMANDS: readonly CommandRow[] = [
     name: "outdated",
     summary: "Show the packages whose source has something newer",
     argument: SOME_NAMES,
-    flags: ["exitCode"],
+    flags: ["exitCode", "registry"],
     examples: [
       ["outdated", "current, wanted and latest; nothing is written"],
       ["outdated --exit-code", "in CI"],
@@ -151,7 +130,7 @@ export const COMMANDS: readonly CommandRow[] = [
     name: "diff",
     summary: "Show what an update would change, or what you or a branch changed",
     argument: SOME_NAMES,
-    flags: ["local", "base", "latest", "format", ["exitCode", "exit 1 if there is a difference"]],
+    flags: ["local", "base", "latest", "format", "registry", ["exitCode", "exit 1 if there is a difference"]],
     examples: [
       ["diff pdf", "new scripts, hosts and tools first, then the text"],
       ["diff --local", "your own edits"],
@@ -166,6 +145,7 @@ export const COMMANDS: readonly CommandRow[] = [
     argument: SOME_NAMES,
     flags: [
       "latest",
+      "registry",
       ...RESOLVING,
       "dryRun",
       ["force", "merge nothing; your edited copies go to a backup"],
@@ -230,7 +210,7 @@ export const COMMANDS: readonly CommandRow[] = [
   {
     name: "verify",
     summary: "Fail where the disk, the lock and the manifest disagree",
-    flags: ["offline"],
+    flags: ["offline", "registry"],
     examples: [["verify", "in CI, after `install --frozen`"]],
     load: () => import("./commands/verify.ts"),
   },
@@ -390,6 +370,7 @@ export const COMMANDS: readonly CommandRow[] = [
       },
     ],
   },
+  ...REGISTRY_COMMANDS,
   {
     name: "clients",
     summary: "Show the clients and the folders that they read",
@@ -438,3 +419,9 @@ export const COMMANDS: readonly CommandRow[] = [
 /** The command that the first such word names. */
 export const commandIn = (words: readonly string[], rows = COMMANDS): CommandRow | undefined =>
   words.flatMap((word) => rows.filter(({ name, aliases }) => name === word || aliases?.includes(word)))[0];
+
+/** The command that the words name, and each group that it lies in, the outermost first. */
+export function commandsIn(words: readonly string[], rows = COMMANDS): CommandRow[] {
+  const row = commandIn(words, rows);
+  return row ? [row, ...commandsIn(words, row.commands ?? [])] : [];
+}

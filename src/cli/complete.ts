@@ -3,7 +3,7 @@ import { CLIENT_IDS } from "../core/clients.ts";
 import { isError } from "../core/errors.ts";
 import { labelOf, splitId } from "../core/kinds.ts";
 import { readManifest } from "../install/project.ts";
-import { COMMANDS, COMMON_FLAGS, commandIn } from "./command-table.ts";
+import { COMMANDS, COMMON_FLAGS, commandsIn } from "./command-table.ts";
 import { FLAGS } from "./flags.ts";
 import type { Output } from "./output.ts";
 import { openSession } from "./session.ts";
@@ -16,8 +16,8 @@ export function complete(words: readonly string[], out: Output): void {
 }
 
 function candidates(before: readonly string[], typed: string, out: Output): readonly string[] {
-  const outer = commandIn(before);
-  const row = (outer?.commands && commandIn(before, outer.commands)) ?? outer;
+  const rows = commandsIn(before);
+  const [outer, row] = [rows[0], rows.at(-1)];
   if (typed.startsWith("-")) {
     const flags = [...(row?.flags ?? []), ...COMMON_FLAGS].map((flag) =>
       typeof flag === "string" ? flag : flag[0],

@@ -49,6 +49,31 @@ export interface Flags {
   readonly plugin?: string | true;
   readonly name?: string;
   readonly description?: string;
+  readonly registry?: string;
+  readonly access?: string;
+  readonly recall?: boolean;
+  readonly reason?: string;
+  readonly undo?: boolean;
+  readonly kind?: string;
+  readonly limit?: string;
+  readonly page?: string;
+  readonly token?: string;
+  readonly user?: string;
+  readonly passwordStdin?: boolean;
+  readonly data?: string;
+  readonly host?: string;
+  readonly port?: string;
+  readonly trustProxy?: boolean;
+  readonly examples?: boolean;
+  readonly policy?: string;
+  readonly maxFiles?: string;
+  readonly maxFileMb?: string;
+  readonly maxMb?: string;
+  readonly publishLimit?: string;
+  readonly admin?: boolean;
+  readonly scope?: readonly string[];
+  readonly expires?: string;
+  readonly olderThan?: string;
 }
 
 export const FLAGS: Readonly<
@@ -109,6 +134,34 @@ export const FLAGS: Readonly<
   plugin: ["--plugin [format]", "write a plugin: claude-code (the default), codex or agent-plugins"],
   name: ["--name <name>", "the name of the plugin or archive"],
   description: ["--description <text>", "what it does, and when to use it"],
+  registry: ["--registry <url>", "the registry, or a mirror of the project's"],
+  access: [
+    "--access <level>",
+    "who can read it: public, internal (any account; the default) or private (its maintainers)",
+  ],
+  recall: ["--recall", "it is harmful: stop serving it, and fail the installs that have it"],
+  reason: ["--reason <text>", "why, for those who have it"],
+  undo: ["--undo", "offer it again"],
+  kind: ["--kind <kind>", "only packages of this kind"],
+  limit: ["--limit <n>", "how many to show"],
+  page: ["--page <n>", "which page"],
+  token: ["--token <key>", "an API key, or - to read one from stdin"],
+  user: ["--user <name>", "your name there"],
+  passwordStdin: ["--password-stdin", "read the password from stdin"],
+  data: ["--data <folder>", "where the database and the blobs are; ~/.kitbag/registry by default"],
+  host: ["--host <address>", "what to listen on; 127.0.0.1 by default"],
+  port: ["--port <n>", "4870 by default; 0 picks a free one"],
+  trustProxy: ["--trust-proxy", "take the caller's address from X-Forwarded-For"],
+  examples: ["--examples", "publish the example packages"],
+  policy: ["--policy <file>", "a [policy] that every publish must meet; KITBAG_POLICY by default"],
+  maxFiles: ["--max-files <n>", "in one package; 100 by default"],
+  maxFileMb: ["--max-file-mb <n>", "for one file; 10 by default"],
+  maxMb: ["--max-mb <n>", "for one package; 50 by default"],
+  publishLimit: ["--publish-limit <n>", "for one account in ten minutes; 3000 by default"],
+  admin: ["--admin", "the user is an admin"],
+  scope: ["--scope <scope...>", "read, publish, shelf or admin; the first three by default"],
+  expires: ["--expires <time>", "after this long, as in 90d or 12h"],
+  olderThan: ["--older-than <time>", "spare younger ones, which may be publishes under way; 1d by default"],
 };
 
 export const clientsOf = ({ agent = [], client = [] }: Flags): string[] => [...agent, ...client];
@@ -126,12 +179,30 @@ export function resolutionOf({ mine, theirs, byHand }: Flags): Resolution | unde
   return first;
 }
 
-export function wholeNumber(flags: Flags, name: "max"): number | undefined {
-  const typed = flags[name]?.replace(/(?<=\d)[,_](?=\d{3})/g, "");
-  if (typed === undefined || /^\d{1,15}$/.test(typed)) return typed === undefined ? undefined : Number(typed);
-  throw new KitbagError(
+type Valued = { [Name in keyof Flags]-?: Flags[Name] extends string | undefined ? Name : never }[keyof Flags];
+
+const wrong = (flags: Flags, name: Valued, expected: string, example: string): KitbagError => {
+  const flag = /--\S+/.exec(FLAGS[name][0])?.[0];
+  return new KitbagError(
     "USAGE",
-    `\`--${name}\` takes a whole number, and got "${flags[name]}"`,
-    `write it like \`--${name} 2000\``,
+    `\`${flag}\` takes ${expected}, and got "${flags[name]}"`,
+    `write it like \`${flag} ${example}\``,
   );
+};
+
+export function wholeNumber(flags: Flags, name: Valued, most?: number): number | undefined {
+  const typed = flags[name]?.replace(/(?<=\d)[,_](?=\d{3})/g, "");
+  if (typed === undefined) return undefined;
+  if (/^\d{1,15}$/.test(typed) && Number(typed) <= (most ?? Number(typed))) return Number(typed);
+  throw wrong(flags, name, `a whole number${most ? ` up to ${most}` : ""}`, "20");
+}
+
+const UNITS: Readonly<Record<string, number>> = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
+
+/** In milliseconds. */
+export function duration(flags: Flags, name: Valued): number | undefined {
+  if (flags[name] === undefined) return undefined;
+  const [, amount, unit = ""] = /^(\d{1,5})([smhd])$/.exec(flags[name]) ?? [];
+  if (amount) return Number(amount) * (UNITS[unit] ?? 0);
+  throw wrong(flags, name, "a number and one of s, m, h or d", "30d");
 }

@@ -1,5 +1,12 @@
 /** The searchable picker and the plain questions. They are loaded only when there is a person to ask. */
-import { confirm as ask, autocompleteMultiselect, isCancel, select } from "@clack/prompts";
+import {
+  autocompleteMultiselect,
+  isCancel,
+  password,
+  select,
+  text,
+  confirm as yesOrNo,
+} from "@clack/prompts";
 import { KitbagError } from "../core/errors.ts";
 import { oneLine } from "../core/text.ts";
 import type { Choice, Chooser } from "../ops/select.ts";
@@ -39,7 +46,13 @@ export async function pickOne(question: string, choices: readonly Choice[]): Pro
 
 /** The answer starts at no, so that a stray Enter agrees to nothing. */
 export async function confirm(question: string): Promise<boolean> {
-  const answer = await ask({ message: safe(question), initialValue: false, output: process.stderr });
+  const answer = await yesOrNo({ message: safe(question), initialValue: false, output: process.stderr });
   if (isCancel(answer)) throw new KitbagError("CANCELLED", "cancelled");
   return answer;
+}
+
+export async function ask(question: string, isSecret: boolean): Promise<string> {
+  const answer = await (isSecret ? password : text)({ message: safe(question), output: process.stderr });
+  if (isCancel(answer)) throw new KitbagError("CANCELLED", "cancelled");
+  return answer ?? "";
 }

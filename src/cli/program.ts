@@ -1,6 +1,7 @@
 /** Builds the command line's grammar and help from the command table. */
 import { Argument, Command } from "commander";
-import { COMMANDS, COMMON_FLAGS, type CommandRow, commandIn } from "./command-table.ts";
+import type { CommandRow } from "./command-row.ts";
+import { COMMANDS, COMMON_FLAGS, commandIn } from "./command-table.ts";
 import { FLAGS, type Flags } from "./flags.ts";
 import type { Output } from "./output.ts";
 import { VERSION } from "./version.ts";
@@ -53,7 +54,8 @@ function addCommand(parent: Command, row: CommandRow, out: Output): void {
   for (const flag of [...row.flags, ...COMMON_FLAGS]) {
     const [name, own] = typeof flag === "string" ? [flag] : flag;
     const [spelling, meaning, repeats] = FLAGS[name];
-    if (repeats) command.option(spelling, meaning, (value, earlier: string[] = []) => [...earlier, value]);
+    if (repeats)
+      command.option(spelling, own ?? meaning, (value, earlier: string[] = []) => [...earlier, value]);
     else command.option(spelling, own ?? meaning);
   }
   for (const inner of row.commands ?? []) addCommand(command.enablePositionalOptions(), inner, out);
@@ -63,5 +65,6 @@ function addCommand(parent: Command, row: CommandRow, out: Output): void {
 }
 
 function formatExamples(examples: CommandRow["examples"]): string {
+  if (examples.length === 0) return "";
   return `\nExamples:\n${examples.map(([args, purpose]) => `  # ${purpose}\n  kitbag ${args}`).join("\n")}`;
 }

@@ -3,7 +3,7 @@ import { CommanderError } from "commander";
 import { isError, KitbagError, messageOf } from "../core/errors.ts";
 import { ioError } from "../host/files.ts";
 import { tidyOnExit } from "../host/lifetime.ts";
-import { commandIn } from "./command-table.ts";
+import { commandsIn } from "./command-table.ts";
 import { Output } from "./output.ts";
 import { buildProgram } from "./program.ts";
 
@@ -24,11 +24,10 @@ export async function run(args: readonly string[]): Promise<void> {
   }
 }
 
-function commandPath(args: readonly string[]): string | undefined {
-  const row = commandIn(args);
-  const inner = row?.commands && commandIn(args, row.commands);
-  return inner ? `${row.name} ${inner.name}` : row?.name;
-}
+const commandPath = (args: readonly string[]): string | undefined =>
+  commandsIn(args)
+    .map(({ name }) => name)
+    .join(" ") || undefined;
 
 function explain(thrown: unknown, command: string | undefined): KitbagError {
   if (thrown instanceof CommanderError) {

@@ -3,6 +3,7 @@ import { statSync } from "node:fs";
 import { homedir } from "node:os";
 import { KitbagError } from "../core/errors.ts";
 import { absolutePath } from "../core/paths.ts";
+import { registryUrl } from "../core/registry-url.ts";
 import type { Context } from "../host/context.ts";
 import { unlessAbsent } from "../host/files.ts";
 import { findScope, type Scope } from "../install/scope.ts";
@@ -33,12 +34,14 @@ export function openSession(flags: Flags, out: Output): Session {
     throw new KitbagError("NO_PROJECT", `${cwd} is not a folder`, "create it, or give `-C` another");
   }
   const inCi = !/^(|0|false)$/.test(env.CI ?? "");
+  const registry = flags.registry ?? env.KITBAG_REGISTRY;
   const ctx: Context = {
     cwd,
     cwdChosen: flags.dir !== undefined,
     home,
     kitbagHome: absolutePath(env.KITBAG_HOME || "~/.kitbag", process.cwd(), home),
     env,
+    registry: registry ? registryUrl(registry) : undefined,
     offline: flags.offline ?? false,
     interactive: out.stderr.terminal !== undefined && process.stdin.isTTY === true && !inCi,
     report: out,

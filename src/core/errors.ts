@@ -10,7 +10,8 @@ const ERRORS = {
   SOURCE_INVALID: "a source is ./folder, owner/repo, a git URL, an archive or a site's URL",
   SOURCE_NOT_FOUND: "check the spelling of the source",
   SOURCE_UNREACHABLE: "check the address and your connection, or pass `--offline` to use the cache",
-  NO_REGISTRY: "this kitbag installs from ./folder, owner/repo, a git URL, an archive or a site's URL",
+  NO_REGISTRY:
+    "name one with `--registry <url>` or `kitbag login <url>`, or start your own with `kitbag serve`",
   AUTH_FAILED: "check that `git ls-remote` works on that address; kitbag uses git's own credentials",
   REF_NOT_FOUND: "`git ls-remote` on that address lists its branches and tags",
   GIT_MISSING: "install git and put it on PATH",
@@ -42,6 +43,16 @@ const ERRORS = {
   POLICY_INVALID: "ask whoever keeps the policy file; until it can be read, kitbag installs nothing",
   OVER_BUDGET: "remove packages, or shorten the longest descriptions",
   CHECK_FAILED: "`kitbag check` shows each finding with its fix",
+
+  SIGN_IN_REQUIRED: "sign in with `kitbag login`; a key travels as `Authorization: Bearer <key>`",
+  FORBIDDEN: "ask a maintainer or an admin",
+  NOT_FOUND: "check the spelling",
+  REQUEST_INVALID: "/openapi.json describes every route",
+  VERSION_NOT_FOUND: "`kitbag info` shows the latest version",
+  VERSION_EXISTS: "releases never change; raise the version and publish again",
+  RECALLED: "move to another version with `kitbag update` (`--latest` if need be), or `kitbag remove` it",
+  UNAVAILABLE: "try again in a moment",
+  BACKUP_INVALID: "restore from another backup",
 
   NO_PROJECT: "`kitbag add <source>` starts one; pass `-g` for your personal packages",
   NOT_INSTALLED: "`kitbag list` shows what kitbag installed; it leaves everything else alone",
@@ -81,6 +92,8 @@ export const FAULTS_OF_ONE_PACKAGE: readonly ErrorCode[] = [
   "SCAN_BLOCKED",
   "POLICY_DENIED",
 ];
+
+export const isErrorCode = (code: string | undefined): code is ErrorCode => Object.hasOwn(ERRORS, code ?? "");
 
 export class KitbagError extends Error {
   constructor(

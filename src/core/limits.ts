@@ -4,10 +4,6 @@ export const LIMITS = {
   packageFiles: 10_000,
   /** Also bounds a download and a whole unpacked archive, since both are held in memory. */
   packageBytes: 500 * MB,
-  /** Of a package that is published. */
-  publishedFiles: 100,
-  publishedFileBytes: 10 * MB,
-  publishedBytes: 50 * MB,
   archiveEntries: 100_000,
   indexBytes: 16 * MB,
   frontmatterBytes: 64 * 1024,
@@ -17,3 +13,6 @@ export const LIMITS = {
   dependencyDepth: 64,
   configBytes: 100 * MB,
 } as const;
+
+/** Of a package that is published, unless the registry's operator says otherwise. */
+export const PUBLISHED = { files: 100, fileBytes: 10 * MB, bytes: 50 * MB };

@@ -45,13 +45,13 @@ export interface Origin {
   readonly source: string;
   readonly ref?: string;
   readonly commit?: string;
+  readonly version?: string;
 }
 
 export interface Locked extends Named, Origin {
   readonly path: string;
   readonly package?: string;
   readonly link?: true;
-  readonly version?: string;
   /** Of the package in its source. A link has none: it is whatever its folder holds now. */
   readonly digest?: string;
   /** Of the package after its `name` was rewritten, so that a committed copy is known without a fetch. */
@@ -107,7 +107,9 @@ export function parseLock(text: string, file: string): LockFile {
     const commit = table.text("commit", "a full commit id", isCommitId);
     const link = table.flag("link");
     const spec = table.within("source", () => parseSource(source));
-    const fits = spec.local ? type === "folder" || type === "archive" : type !== "folder";
+    const fits = spec.local
+      ? type === "folder" || type === "archive"
+      : type !== "folder" && spec.type !== "registry" && (type !== "registry" || /^https?:/.test(source));
     if (!fits) throw table.error("type", "does not fit the source");
     if (link && type !== "folder") throw table.error("link", "needs a local folder as the source");
     lock.set(idOf(named), {
@@ -118,7 +120,7 @@ export function parseLock(text: string, file: string): LockFile {
       ref: table.text("ref", "a branch, tag or commit", isRefName),
       path: table.path("path") ?? "",
       package: table.text("package"),
-      version: table.text("version"),
+      version: type === "registry" ? table.required("version", table.text("version")) : table.text("version"),
       commit: type === "git" ? table.required("commit", commit) : undefined,
       digest: link ? undefined : table.required("digest", digestAt("digest")),
       renamedDigest: digestAt("renamed-digest"),
@@ -191,7 +193,7 @@ export function formatLocked(locked: Locked): string {
   return `[${KINDS[locked.kind].table}.${tomlKey(locked.name)}]\n${pairs.join("\n")}\n`;
 }
 
-/** Whether the lock's answer is one to the manifest's question. `record` spells a location as the lock does. */
+/** Whether the lock's answer is one to the manifest's question, a range of versions apart. `record` spells a location as the lock does. */
 export function satisfies(locked: Locked, entry: Entry, record: (location: string) => string): boolean {
   const spec = specOf(entry);
   // A spelling may point at the entry file, and the lock always at its folder.
@@ -203,6 +205,7 @@ export function satisfies(locked: Locked, entry: Entry, record: (location: strin
     locked.path === path || (entry.path === undefined && (path === "" || locked.path.startsWith(`${path}/`)));
   return (
     location === locked.source &&
+    (spec.type === "registry") === (locked.type === "registry") &&
     entry.package === locked.package &&
     entry.link === locked.link &&
     [undefined, locked.commit, locked.digest].includes(entry.pin) &&

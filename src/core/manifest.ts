@@ -5,7 +5,15 @@ import { idOf, isLinkable, KIND_NAMES, KINDS, type Named, type PackageId } from 
 import { type Server, usesFolder } from "./mcp-server.ts";
 import { isFolderName, joinPath } from "./paths.ts";
 import { type Rules, readRules } from "./policy.ts";
-import { isCommitId, isRefName, parseSource, type Reading, type SourceSpec } from "./source-spec.ts";
+import { registryUrl } from "./registry-url.ts";
+import {
+  inRegistry,
+  isCommitId,
+  isRefName,
+  parseSource,
+  type Reading,
+  type SourceSpec,
+} from "./source-spec.ts";
 import { TableReader } from "./table-reader.ts";
 import { closest } from "./text.ts";
 import { parseToml, type TomlValue, tomlKey, tomlValue } from "./toml.ts";
@@ -17,14 +25,19 @@ const VERSION = 1;
 export const TOP_KEYS = [
   "version",
   "clients",
+  "registry",
   "policy",
   "allow",
   ...KIND_NAMES.map((kind) => KINDS[kind].table),
 ];
 export const ENTRY_KEYS = ["source", "path", "ref", "pin", "package", "link", "category", "clients"] as const;
 
+export const REGISTRY_KEYS = ["version", "registry", "pin", "package", "category", "clients"] as const;
+
 export interface Entry extends Named {
   readonly source: string;
+  /** The versions that will do, where the source is a registry. */
+  readonly range?: string;
   /** The package's folder in the source. Without it, the package is found by name. */
   readonly path?: string;
   readonly ref?: string;
@@ -45,16 +58,19 @@ export interface OwnServer {
 }
 
 export interface Manifest extends Rules {
+  readonly registry?: string;
   readonly clients?: readonly string[];
   readonly servers: ReadonlyMap<string, OwnServer>;
   readonly entries: ReadonlyMap<PackageId, Entry>;
 }
 
+/** `fallback` is the registry for a manifest that names none. */
 export function parseManifest(
   text: string,
   file: string,
   warn: (message: string) => void,
   global = false,
+  fallback?: string,
 ): Manifest {
   const fields = parseToml(text, file, "MANIFEST_INVALID");
   refuseNewer(file, fields.version, VERSION);
@@ -70,8 +86,9 @@ export function parseManifest(
   const entries = new Map<PackageId, Entry>();
   const servers = new Map<string, OwnServer>();
   const notATable = (name: string): string =>
-    `must name its source, as in ${tomlKey(name)} = { source = "owner/repo" }; this kitbag reads no registry`;
-  for (const [named, table] of top.packages(notATable)) {
+    `must name its source, as in ${tomlKey(name)} = { source = "owner/repo" }, or its versions in the registry, as in ${tomlKey(name)} = "^1.2"`;
+  const registry = readRegistry(top);
+  for (const [named, table] of top.packages(notATable, "version")) {
     if (KINDS[named.kind].pluginPart && !table.has("source")) {
       const server = table.server(["clients"]);
       if (usesFolder(server, "PACKAGE_ROOT") || usesFolder(server, "PACKAGE_DATA"))
@@ -83,10 +100,26 @@ export function parseManifest(
       const hint = "delete the entry, and `kitbag add` it from its source";
       throw table.error(undefined, "belongs in your personal manifest, as every integration does", hint);
     }
-    table.allowOnly(ENTRY_KEYS);
+    const range = table.has("source")
+      ? undefined
+      : table.text("version", 'a version or a range, such as "^1.2"', (text) =>
+          /^[\d\sxX*v^~<>=|,.][\w\s*^~<>=|,.+-]*$/.test(text),
+        );
+    table.allowOnly(range === undefined ? ENTRY_KEYS : REGISTRY_KEYS);
+    const source =
+      range === undefined
+        ? table.required("source", table.text("source"))
+        : (readRegistry(table) ?? registry ?? fallback);
+    if (source === undefined)
+      throw table.error(
+        undefined,
+        "asks for a version, and no registry is named",
+        'add a line like registry = "https://kit.example.com" at the top, or pass `--registry`',
+      );
     const entry: Entry = {
       ...named,
-      source: table.required("source", table.text("source")),
+      source,
+      range,
       path: table.path("path"),
       ref: table.text("ref", "a branch, tag or commit", isRefName),
       pin: table.text("pin", "a full commit id or a digest", (text) => isCommitId(text) || DIGEST.test(text)),
@@ -96,6 +129,12 @@ export function parseManifest(
       clients: readClients(table),
     };
     const { type, readings } = table.within("source", () => parseSource(entry.source));
+    if (type === "registry")
+      throw table.error(
+        "source",
+        "is not a folder, a repository, an archive or a site",
+        `for a folder write ./${source}; a registry's package takes \`version\` in place of \`source\``,
+      );
     if (entry.ref && type !== "git" && type !== "url") throw table.error("ref", "needs a git source");
     if (entry.ref && readings[0].ref) throw table.error("ref", "repeats the ref in the source");
     if (entry.pin && type === "folder") throw table.error("pin", "cannot hold a local folder still");
@@ -105,7 +144,12 @@ export function parseManifest(
     if (entry.link && entry.package) throw table.error("link", "cannot rename the package");
     entries.set(idOf(named), entry);
   }
-  return { clients: readClients(top), entries, servers, ...readRules(top) };
+  return { registry, clients: readClients(top), entries, servers, ...readRules(top) };
+}
+
+function readRegistry(table: TableReader): string | undefined {
+  const typed = table.text("registry");
+  return typed === undefined ? undefined : table.within("registry", () => registryUrl(typed));
 }
 
 function readClients(table: TableReader): string[] | undefined {
@@ -115,7 +159,8 @@ function readClients(table: TableReader): string[] | undefined {
 }
 
 /** The entry's source, with its `ref` and `path` keys folded in. */
-export function specOf({ source, ref, path }: Entry): SourceSpec {
+export function specOf({ kind, name, package: own, source, ref, path, range }: Entry): SourceSpec {
+  if (range !== undefined) return inRegistry(source, idOf({ kind, name: own ?? name }), range);
   const spec = parseSource(source);
   const fold = (reading: Reading): Reading => ({
     ...reading,
@@ -128,7 +173,9 @@ export function specOf({ source, ref, path }: Entry): SourceSpec {
 
 /** `text`, which reads as `before`, changed to read as `after`. */
 export function editManifest(text: string, before: Manifest, after: Manifest): string {
-  let result = !before.clients && after.clients ? addTopLevel(text, "clients", after.clients) : text;
+  let result = !before.registry && after.registry ? addTopLevel(text, "registry", after.registry) : text;
+  if (!before.clients && after.clients) result = addTopLevel(result, "clients", after.clients);
+  const fieldsOf = (entry: Entry): TomlValue => entryFields(entry, after.registry ?? before.registry);
   for (const kind of KIND_NAMES) {
     const changes = new Map<string, TomlValue | undefined>();
     for (const [id, entry] of before.entries) {
@@ -155,5 +202,18 @@ export function editManifest(text: string, before: Manifest, after: Manifest): s
   return editTable(result, "allow", new Map(changed.map((label) => [label, after.allow?.get(label)])));
 }
 
-const fieldsOf = (entry: Entry): TomlValue =>
-  Object.fromEntries(ENTRY_KEYS.map((key) => [key, key === "path" && entry.path === "" ? "." : entry[key]]));
+function entryFields(entry: Entry, usual: string | undefined): TomlValue {
+  const { range, source, pin, category, clients } = entry;
+  if (range === undefined)
+    return Object.fromEntries(
+      ENTRY_KEYS.map((key) => [key, key === "path" && entry.path === "" ? "." : entry[key]]),
+    );
+  const more = {
+    registry: source === usual ? undefined : source,
+    pin,
+    package: entry.package,
+    category,
+    clients,
+  };
+  return Object.values(more).some(Boolean) ? { version: range, ...more } : range;
+}

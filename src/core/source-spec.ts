@@ -5,7 +5,7 @@ import { innerPath, joinPath } from "./paths.ts";
 import { CONTROL } from "./text.ts";
 import { remember } from "./values.ts";
 
-export const SOURCE_TYPES = ["folder", "git", "archive", "site"] as const;
+export const SOURCE_TYPES = ["folder", "git", "archive", "site", "registry"] as const;
 export type SourceType = (typeof SOURCE_TYPES)[number];
 
 /** One way to understand the part of a spelling that follows the repository. */
@@ -15,12 +15,14 @@ export interface Reading {
   readonly path?: string;
   /** The package named after "@". */
   readonly pick?: string;
+  /** In a registry, the versions that will do. */
+  readonly range?: string;
 }
 
 export interface SourceSpec {
   /** "url" is a web address that may be a repository, a site or a download; only asking tells. */
   readonly type: SourceType | "url";
-  /** A path as typed, or a remote in the form that the manifest records: no ref, no secrets. */
+  /** A path as typed, or a remote in the form that the manifest records: no ref, no secrets. Empty for the usual registry. */
   readonly location: string;
   readonly local: boolean;
   /**
@@ -39,6 +41,8 @@ const SHORTHAND = /^([a-z0-9][\w-]*)\/(\.*[\w-][\w.-]*?)(?:\.git)*(\/.*)?$/i;
 const BROKEN_LOGIN =
   /^https?:\/\/(?:[^/:@[?#]+:(?!\d+[/#?])|(?!localhost:)[^/:@.[?#]+:(?=[^#]*@[\w-]+\.[a-z]))[^/#?@]*[/#?].*@|^[\w.-]+:[^/@]+@[\w.-]+[:/]/i;
 const WELL_KNOWN = /\/\.well-known\/(agent-)?skills(\/(index\.json)?)?$/;
+const REGISTRY_PAGE =
+  /^((?:(?!\/(?:tree|blob|src)\/).)*)\/packages\/(skill|role|agent|memory|integration)\/([a-z0-9-]+)(?:@([^/]+))?$/;
 const DOWNLOAD = /\/SKILL\.md$|\/releases\/(latest\/)?download\/|\/raw\/.*\.skill$/;
 const GIT_SCHEMES = ["ssh:", "git:", "file:"];
 const FORGES = ["github.com", "gitlab.com", "bitbucket.org", "codeberg.org"];
@@ -85,11 +89,18 @@ function readSource(typed: string): SourceSpec {
   if (owner) {
     return git(`${owner}/${repository}`, withRef({ path: subPath(path), pick }, fragment));
   }
-  if (/^([a-z]+:)?[^\s/\\:]+$/.test(text)) {
-    throw new KitbagError("NO_REGISTRY", `"${text}" reads as a registry package, and there is no registry`);
-  }
+  const [, name, range] =
+    /^((?:[a-z]+:)?[^\s/\\:@=]+)(?:@([^/\\:]+)|(==.+))?$/.exec(text)?.filter(Boolean) ?? [];
+  if (name) return inRegistry("", name, range);
   throw invalid(text, "is not a source");
 }
+
+export const inRegistry = (location: string, pick: string, range?: string): SourceSpec => ({
+  type: "registry",
+  location,
+  local: false,
+  readings: [{ pick, range: range === "latest" ? undefined : range?.trim() }],
+});
 
 /** The address that git fetches for a recorded location. */
 export const gitUrl = (location: string): string =>
@@ -144,6 +155,8 @@ function parseUrl(address: string, fragment: string | undefined): SourceSpec {
     credentials,
   });
 
+  const [, base, kind, name, range] = (!FORGES.includes(url.host) && REGISTRY_PAGE.exec(path)) || [];
+  if (name) return inRegistry(url.origin + base, `${kind}:${name}`, range && decodePart(range));
   if (WELL_KNOWN.test(path)) return web("site", url.origin + path.replace(WELL_KNOWN, ""));
   const [, repoPath, tail] = BROWSE_PAGES.map((page) => page.exec(path)).find(Boolean) ?? [];
   // On a browsed page the fragment is an anchor such as "#L10", never a ref.

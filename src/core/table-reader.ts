@@ -115,8 +115,8 @@ export class TableReader {
     }
   }
 
-  /** Each package in the kinds' tables. `notATable` words the complaint about any other value. */
-  *packages(notATable: (name: string) => string): Generator<[Named, TableReader]> {
+  /** Each package in the kinds' tables. `notATable` words the complaint about any other value, and a string stands for the key `shorthand`. */
+  *packages(notATable: (name: string) => string, shorthand?: string): Generator<[Named, TableReader]> {
     for (const kind of KIND_NAMES) {
       const { table } = KINDS[kind];
       const entries = this.fields[table] ?? {};
@@ -126,7 +126,10 @@ export class TableReader {
       }
       const parent = new TableReader(this.file, [table], entries);
       const seen = new Map<string, string>();
-      for (const [name, fields] of Object.entries(entries)) {
+      for (const [name, value] of Object.entries(entries)) {
+        const isShort =
+          shorthand && typeof value === "string" && !/[/\\:]/.test(value) && !KINDS[kind].pluginPart;
+        const fields = isShort ? { [shorthand]: value } : value;
         const twin = seen.get(diskKey(name));
         if (!isFolderName(name)) throw parent.error(name, "cannot be a folder's name");
         if (twin) throw parent.error(name, `collides with "${twin}" on a case-insensitive disk`);

@@ -21,6 +21,8 @@ export interface Context {
   readonly home: string;
   readonly kitbagHome: string;
   readonly env: Readonly<Record<string, string | undefined>>;
+  /** The registry that `--registry` or KITBAG_REGISTRY names. */
+  readonly registry?: string;
   readonly offline: boolean;
   /** Whether a person at a terminal can answer a question. */
   readonly interactive: boolean;

@@ -1,12 +1,13 @@
 /** Downloads over HTTP, with the usual proxy variables, bounded size, time-outs and retries. */
-import { type Agent, get as httpGet, type IncomingMessage } from "node:http";
-import { get as httpsGet } from "node:https";
+import { type Agent, request as httpRequest, type IncomingMessage } from "node:http";
+import { request as httpsRequest } from "node:https";
 import { pipeline, type Readable } from "node:stream";
 import { createGunzip } from "node:zlib";
 import { getProxyForUrl } from "proxy-from-env";
 import type { Credentials } from "../core/credentials.ts";
-import { isError, KitbagError, messageOf } from "../core/errors.ts";
+import { isError, isErrorCode, KitbagError, messageOf } from "../core/errors.ts";
 import { formatBytes } from "../core/text.ts";
+import { textAt, tryJson } from "../core/values.ts";
 import { errnoOf } from "./files.ts";
 import { sleep } from "./pacing.ts";
 
@@ -15,6 +16,13 @@ export interface Request {
   readonly limit: number;
   /** Sent to the origin of `url` alone, never to where a redirect leads. */
   readonly credentials?: Credentials;
+  /** The same holds for this, which goes as a bearer token. */
+  readonly key?: string;
+  /** Each must be safe to send twice, since a request may be tried again. */
+  readonly method?: string;
+  readonly body?: readonly [type: string, bytes: Buffer];
+  /** It is a registry's, whose failures say their own cause. */
+  readonly isApi?: boolean;
   readonly onProgress?: (detail: string) => void;
 }
 
@@ -25,6 +33,7 @@ export interface Download {
 }
 
 const IDLE_MS = 30_000;
+const SLOWEST_BYTES_A_MS = 100;
 const LONGEST_WAIT_S = 30;
 const TRIES = 3;
 const REDIRECTS = 10;
@@ -53,13 +62,24 @@ async function follow(request: Request): Promise<Download | Transient> {
   let url = first;
   try {
     for (let hops = 0; hops <= REDIRECTS; hops++) {
-      const response = await send(url, url.origin === first.origin ? credentials : undefined);
+      const response = await send(
+        url,
+        url.origin === first.origin ? request : { ...request, credentials: undefined, key: undefined },
+      );
       const { statusCode = 0, headers } = response;
-      if (statusCode === 200)
+      if (statusCode === 200 || statusCode === 201)
         return { url: url.origin + url.pathname, body: await readBody(response, request) };
+      const said = request.isApi && statusCode >= 400 ? await failureIn(response, request) : undefined;
       response.destroy();
-      if (statusCode < 300 || statusCode >= 400 || !headers.location) return refusal(request.url, response);
+      if (statusCode < 300 || statusCode >= 400 || !headers.location) return refusal(request, response, said);
       const next = new URL(headers.location, url);
+      // A body may hold a password or a private package.
+      if (request.body && next.origin !== first.origin)
+        throw new KitbagError(
+          "SOURCE_UNREACHABLE",
+          `${first.origin} redirects to ${next.origin}`,
+          "if that is the registry, name it by that address",
+        );
       if (next.protocol !== "https:" && next.protocol !== url.protocol) {
         throw unreachable(request.url, `it redirects to ${next.protocol}//${next.host}, which is not secure`);
       }
@@ -72,7 +92,10 @@ async function follow(request: Request): Promise<Download | Transient> {
     const reason = messageOf(cause instanceof AggregateError ? cause.errors[0] : cause);
     const way = URL.canParse(proxy) ? ` (through the proxy ${new URL(proxy).host})` : "";
     const error = unreachable(request.url, reason + way);
-    if (errnoOf(cause) === "ECONNRESET" || /^(aborted|socket hang up)/.test(reason))
+    if (
+      ["ECONNRESET", "EPIPE", "EAI_AGAIN"].includes(errnoOf(cause) ?? "") ||
+      /^(aborted|socket hang up)/.test(reason)
+    )
       return new Transient(error);
     if (!/certificate/i.test(reason)) throw error;
     throw new KitbagError(
@@ -83,19 +106,27 @@ async function follow(request: Request): Promise<Download | Transient> {
   }
 }
 
-async function send(url: URL, credentials: Credentials | undefined): Promise<IncomingMessage> {
+async function send(url: URL, { credentials, key, method, body }: Request): Promise<IncomingMessage> {
   const agent = await proxyAgent(url);
   const signIn = credentials?.username || credentials?.password;
   const auth = signIn ? `${credentials.username}:${credentials.password}` : undefined;
   return new Promise((resolve, reject) => {
-    const get = url.protocol === "https:" ? httpsGet : httpGet;
+    const start = url.protocol === "https:" ? httpsRequest : httpRequest;
+    const headers = {
+      "user-agent": "kitbag",
+      ...(key && { authorization: `Bearer ${key}` }),
+      ...(body && { "content-type": body[0], "content-length": body[1].length }),
+    };
     const silence = new Error(`no answer for ${IDLE_MS / 1000} seconds`);
     // The socket's own time-out does not cover the wait for a proxy's tunnel.
-    const timer = setTimeout(() => {
-      reject(silence);
-      outgoing.destroy();
-    }, IDLE_MS);
-    const outgoing = get(url, { agent, auth, headers: { "user-agent": "kitbag" } }, (response) => {
+    const timer = setTimeout(
+      () => {
+        reject(silence);
+        outgoing.destroy();
+      },
+      IDLE_MS + (body?.[1].length ?? 0) / SLOWEST_BYTES_A_MS,
+    );
+    const outgoing = start(url, { agent, auth, method, headers }, (response) => {
       clearTimeout(timer);
       response.setTimeout(IDLE_MS, () => response.destroy(silence));
       resolve(response);
@@ -104,6 +135,7 @@ async function send(url: URL, credentials: Credentials | undefined): Promise<Inc
       clearTimeout(timer);
       reject(error);
     });
+    outgoing.end(body?.[1]);
   });
 }
 
@@ -135,8 +167,32 @@ async function readBody(response: IncomingMessage, { url, limit, onProgress }: R
   return Buffer.concat(chunks);
 }
 
-function refusal(url: string, { statusCode = 0, statusMessage, headers }: IncomingMessage): Transient {
+async function failureIn(response: IncomingMessage, request: Request): Promise<KitbagError | undefined> {
+  const reply = tryJson(String(await readBody(response, { ...request, limit: 1 << 20 }).catch(() => "")));
+  const [code, message, hint] = ["code", "message", "hint"].map((key) => textAt(reply, "error", key));
+  if (message === undefined) return undefined;
+  return new KitbagError(
+    isErrorCode(code) && !["INTERNAL", "USAGE"].includes(code) ? code : "UNAVAILABLE",
+    message,
+    hint,
+  );
+}
+
+function refusal(
+  { url, body }: Request,
+  { statusCode = 0, statusMessage, headers }: IncomingMessage,
+  said?: KitbagError,
+): Transient {
   const answer = `${statusCode} ${statusMessage ?? ""}`.trim();
+  if (said && statusCode !== 429 && statusCode < 500) throw said;
+  if (statusCode === 413 && body) {
+    const message = `the upload of ${formatBytes(body[1].length)} was rejected by something in front of the registry: it answered ${answer}`;
+    throw new KitbagError(
+      "LIMIT_EXCEEDED",
+      message,
+      "ask the operator to raise the proxy's limit on a request's size",
+    );
+  }
   if (statusCode === 404 || statusCode === 410)
     throw new KitbagError("SOURCE_NOT_FOUND", `${url} answered ${answer}`);
   if (statusCode === 401 || statusCode === 403) {
@@ -150,6 +206,7 @@ function refusal(url: string, { statusCode = 0, statusMessage, headers }: Incomi
   const advice = headers["retry-after"] ?? "";
   const seconds = /^\d+$/.test(advice) ? Number(advice) : Math.ceil((Date.parse(advice) - Date.now()) / 1000);
   const wait = Number.isNaN(seconds) ? undefined : Math.max(0, seconds);
+  if (said) return new Transient(said, wait);
   if (statusCode === 429) {
     const hint = wait ? `try again in ${wait} seconds` : undefined;
     return new Transient(new KitbagError("RATE_LIMITED", `${url} answered ${answer}`, hint), wait);
@@ -160,4 +217,7 @@ function refusal(url: string, { statusCode = 0, statusMessage, headers }: Incomi
 }
 
 const unreachable = (url: string, reason: string): KitbagError =>
-  new KitbagError("SOURCE_UNREACHABLE", `cannot download ${url}: ${reason}`);
+  new KitbagError(
+    "SOURCE_UNREACHABLE",
+    `cannot ${url.includes("/api/") ? `reach ${url.replace(/\/api\/.*/, "")}` : `download ${url}`}: ${reason}`,
+  );

@@ -128,7 +128,13 @@ export function readManifest(
   bytes = readIfPresent(scope.manifestFile),
 ): Manifest {
   return bytes
-    ? parseManifest(decodeText(bytes), scope.key(scope.manifestFile), ctx.report.warn, scope.global)
+    ? parseManifest(
+        decodeText(bytes),
+        scope.key(scope.manifestFile),
+        ctx.report.warn,
+        scope.global,
+        ctx.registry,
+      )
     : { entries: new Map(), servers: new Map() };
 }
 

@@ -28,7 +28,7 @@ import {
   selectPackages,
   typedClients,
 } from "./select.ts";
-import { anyWith, type Workspace, withSources, withWorkspace } from "./workspace.ts";
+import { type Workspace, withSources, withWorkspace } from "./workspace.ts";
 
 export interface AddOptions extends RevisionOptions, PackageFlags, EntryFlags {
   readonly sources: readonly string[];
@@ -55,7 +55,8 @@ export function add(ctx: Context, scope: Scope, options: AddOptions): Promise<Ad
     if (manifest.policy || ctx.env.KITBAG_POLICY) {
       // A source that is ruled out is not even contacted.
       const policies = new (await import("./policies.ts")).Policies({ ctx, scope, manifest });
-      for (const one of options.sources) if (!parseSource(one).local) policies.admitSource(one);
+      for (const one of options.sources)
+        if (!parseSource(one).local && parseSource(one).type !== "registry") policies.admitSource(one);
     }
     const installed = (): ReadonlySet<string> => installedPaths(scope);
     const catalogues = await Promise.all(
@@ -204,11 +205,19 @@ async function stage(
     ctx.report.warn(`skipped ${subject}${error.message}${how}`);
     skipped.push({ name: offer.name, path: offer.path, error });
   };
+  const isPublished = ({ catalogue }: Selection): boolean => catalogue.source.origin.type === "registry";
+  for (const selection of selections.filter(isPublished)) {
+    const entry = entries.add(selection, undefined);
+    if (entry) revision.asked.set(idOf(entry), true);
+  }
   const fetch = ({ catalogue, offer }: Selection): Promise<Fetched> =>
     offer.broken ? Promise.reject(offer.broken) : catalogue.source.fetch(offer);
 
   const revised = await withTask(ctx, "Installing", async (task) => {
-    for (const [selection, fetching] of startedAhead(selections, fetch)) {
+    for (const [selection, fetching] of startedAhead(
+      selections.filter((one) => !isPublished(one)),
+      fetch,
+    )) {
       const { catalogue, offer, optional } = selection;
       task.update(`${entries.added.size + skipped.length + 1}/${selections.length} ${offer.name}`);
       const fetched = await fetching.catch((error: unknown) => {
@@ -239,7 +248,7 @@ async function stage(
       throw new KitbagError("PACKAGE_INVALID", message, "the warnings above give each cause");
     }
     const dependencies =
-      anyWith("needs", revision.lock) && new (await import("./dependencies.ts")).Dependencies(revision, true);
+      revision.hasChoices && new (await import("./dependencies.ts")).Dependencies(revision, true);
     while (dependencies) {
       const failure = await dependencies.resolve(manifest());
       if (!failure) break;
@@ -260,7 +269,10 @@ async function stage(
       entries.withdraw(id);
       revision.withdraw(id);
     }
-    return revision.finish(manifest(), new Set());
+    for (const id of revision.asked.keys()) entries.settle(id, revision.lock.get(id)?.version);
+    // The first registry that a project takes anything from becomes its own.
+    const used = [...revision.taken.values()].find(({ locked }) => locked.type === "registry")?.locked.source;
+    return revision.finish({ ...manifest(), registry: space.manifest.registry ?? used }, new Set());
   });
   const absent = [...entries.all.keys()].filter((id) => !revision.taken.has(id) && survey.isAbsent(id));
   if (absent.length > 0) {

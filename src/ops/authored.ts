@@ -23,6 +23,8 @@ export interface Own extends Offer {
   readonly folder: string;
   /** The same from the current folder. */
   readonly shown: string;
+  /** It is the top of a git repository, whose folder each clone names anew. */
+  readonly isRepository: boolean;
   /** As it is on disk, or the reason why that cannot be had. */
   read(): Promise<(Authored & { readonly warnings: readonly string[] }) | KitbagError>;
   /** As git stores it. Throws where it is broken. */
@@ -128,6 +130,7 @@ export async function ownPackages(
       ...offer,
       folder: join(root, path),
       shown: show(path),
+      isRepository: exists(join(root, path, ".git")),
       isPacked,
       read,
       fetch: () => source.fetch(offer),

@@ -3,10 +3,11 @@ import { fchmodSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { checkPackage, type Finding, fromScan, inOrder, readingFinding } from "../check/check-package.ts";
 import { mendEntry } from "../check/mend.ts";
+import type { Authored } from "../check/package.ts";
 import { isError, KitbagError } from "../core/errors.ts";
 import { idOf, KINDS, type Named } from "../core/kinds.ts";
 import { joinPath } from "../core/paths.ts";
-import { decodeText } from "../core/text.ts";
+import { count, decodeText, indented } from "../core/text.ts";
 import type { TreeFile } from "../core/tree.ts";
 import { remember } from "../core/values.ts";
 import type { Context } from "../host/context.ts";
@@ -21,6 +22,7 @@ export interface CheckOptions {
   readonly allow?: readonly string[];
   /** The folder's name does not matter, since the package is about to leave it. */
   readonly anyFolder?: boolean;
+  readonly limits?: Authored["limits"];
 }
 
 export interface Checked extends Named {
@@ -81,9 +83,21 @@ export async function checkAll(packages: readonly Own[], options: CheckOptions):
   return checked;
 }
 
+/** Every error among the findings, as one. */
+export function failureOf(packages: readonly Checked[]): KitbagError | undefined {
+  const errors = packages.flatMap(({ path, findings }) =>
+    findings.flatMap(({ severity, file, line, message, rule }) =>
+      severity === "error" ? `${joinPath(path, file)}:${line}: ${message} [${rule}]` : [],
+    ),
+  );
+  return errors.length > 0
+    ? new KitbagError("CHECK_FAILED", `\`check\` finds ${count(errors.length, "error")}${indented(errors)}`)
+    : undefined;
+}
+
 async function judge(
   own: Own,
-  { anyFolder }: CheckOptions,
+  { anyFolder, limits }: CheckOptions,
 ): Promise<{ findings: Finding[]; files: readonly TreeFile[]; entry: string }> {
   const { entry, pluginPart } = KINDS[own.kind];
   const unreadable = ({ message }: KitbagError): Awaited<ReturnType<typeof judge>> => ({
@@ -110,7 +124,10 @@ async function judge(
   }
   const read = await own.read();
   if (read instanceof KitbagError) return unreadable(read);
-  const { findings } = checkPackage(anyFolder ? { ...read, folder: undefined } : read, own.name);
+  const { findings } = checkPackage(
+    { ...read, limits, folder: anyFolder ? undefined : read.folder },
+    own.name,
+  );
   const files = [...read.files, ...(read.unpacked ?? [])];
   const unportable = read.warnings.map((message) => {
     const about = files.find(({ path }) =>

@@ -1,7 +1,7 @@
 /**
  * Finds the candidates for every dependency of the packages that a command has taken, has the solver
  * choose among them, and takes those too. A name resolves in the manifest; failing that, the lock and
- * the dependant's own source each give a candidate.
+ * the dependant's own source each give a candidate, and where that source has none, the registry gives its versions.
  */
 import { FAULTS_OF_ONE_PACKAGE, isError, KitbagError } from "../core/errors.ts";
 import { idOf, labelOf, type PackageId } from "../core/kinds.ts";
@@ -18,6 +18,7 @@ import { placeOf } from "./entries.ts";
 import { REFUSALS } from "./gate.ts";
 import { lockEntry, lockedFor } from "./lock-entry.ts";
 import { Neighbours } from "./neighbours.ts";
+import { candidatesFor, versionsOf } from "./releases.ts";
 import type { Revision, Taken } from "./revision.ts";
 
 interface Option extends Candidate {
@@ -39,6 +40,7 @@ export class Dependencies {
   private readonly kept = new Map<PackageId, Promise<Taken>>();
   /** Each with the package of this command that led to it. */
   private readonly waiting: [Option, PackageId][] = [];
+  private readonly listed = new Map<string, Promise<Taken[]>>();
   private readonly neighbours: Neighbours;
 
   /** With `refresh`, the packages were asked for anew, and their dependencies move with them. `newer` are versions to prefer to the locked ones. */
@@ -56,6 +58,12 @@ export class Dependencies {
     this.options.clear();
     this.waiting.length = 0;
     for (const [id, taken] of revision.taken) this.offer(taken, id);
+    this.listed.clear();
+    const asked = [...revision.asked].flatMap(([id, fresh]) => {
+      const entry = revision.taken.has(id) ? undefined : manifest.entries.get(id);
+      return entry ? candidatesFor(revision, entry, fresh) : [];
+    });
+    for (const taken of (await Promise.all(asked)).flat()) this.offer(taken, idOf(taken.locked));
     for (const [option, root] of this.waiting) {
       try {
         await this.expand(option, root, manifest);
@@ -71,7 +79,7 @@ export class Dependencies {
       this.options.get(id as PackageId) ?? this.bystander(id as PackageId);
     const roots = [...manifest.entries.keys()].filter((id) => candidatesOf(id).length > 0).sort();
     const solution = solve(
-      roots.map((id) => ({ id })),
+      roots.map((id) => ({ id, range: manifest.entries.get(id)?.range })),
       candidatesOf,
     );
     if ("facts" in solution) {
@@ -86,9 +94,12 @@ export class Dependencies {
     }
     const chosen = solution.chosen as Map<PackageId, Option>;
     this.refuseNamesakes(chosen, manifest);
-    for (const [id, option] of chosen) {
+    const due = [...chosen].filter(([id]) => reached.has(id) && !revision.taken.has(id));
+    // The downloads run side by side, and a failure is met in its turn.
+    for (const [, { taken }] of due) taken.download?.().catch(() => {});
+    for (const [id, { taken }] of due) {
       try {
-        if (reached.has(id) && !revision.taken.has(id)) await revision.take(option.taken);
+        await revision.take((await taken.download?.()) ?? taken);
       } catch (error) {
         if (!isError(error, ...REFUSALS)) throw error;
         const leadsThere = (from: PackageId, seen = new Set<PackageId>()): boolean =>
@@ -107,7 +118,11 @@ export class Dependencies {
   private offer(taken: Taken, root: PackageId, first = false): void {
     const { locked } = taken;
     const options = remember(this.options, idOf(locked), () => []);
-    const twin = options.findIndex((one) => one.taken.locked.digest === locked.digest);
+    const twin = options.findIndex(
+      ({ taken: { locked: other } }) =>
+        other.digest === locked.digest &&
+        (other.type !== "registry" || locked.type !== "registry" || other.version === locked.version),
+    );
     // The same bytes from where they are now take the place of a record of where they were.
     if (twin >= 0 && !(first && taken.source && options[twin]?.taken.source !== taken.source)) return;
     if (twin >= 0) options.splice(twin, 1);
@@ -157,6 +172,8 @@ export class Dependencies {
       }
       const entry = manifest.entries.get(id);
       if (!entry) await this.gather(option, root, need);
+      else if (!this.options.has(id) && entry.range !== undefined)
+        for (const one of await candidatesFor(this.revision, entry, false)) this.offer(one, root);
       else if (!this.options.has(id)) {
         const pinned = lockedFor(this.revision.space, entry);
         this.offer(
@@ -165,7 +182,7 @@ export class Dependencies {
         );
       }
       if (!need.optional || this.options.has(id)) option.requires.push({ id, range: need.range });
-      else if (!option.locked) {
+      else if (!option.locked && !option.taken.download) {
         const message = `${labelOf(locked)} names the skill ${need.name}, which was not found, so it is not attached`;
         this.revision.space.ctx.report.warn(message);
       }
@@ -179,10 +196,12 @@ export class Dependencies {
     const old = revision.space.lock.get(id);
     const isRenewed =
       revision.space.lock.has(idOf(taken.locked)) &&
-      taken.source !== undefined &&
+      (taken.source ?? taken.download) !== undefined &&
       (this.refresh || !option.locked);
     let isGone = false;
-    if (old) {
+    const listed = this.options.get(id)?.some(({ taken: one }) => one.download);
+    if (old && listed) means.set(id, old);
+    else if (old) {
       // `install` follows a local folder, whether the manifest names it or a package needs it.
       const kept = this.refresh
         ? revision.pinned(old)
@@ -191,15 +210,57 @@ export class Dependencies {
       means.set(id, kept.locked);
       isGone = !this.refresh && old.type === "folder" && !kept.source;
       const newer = this.newer.get(id);
-      if (newer) this.offer(newer, root, true);
+      if (newer && old.type === "registry") await this.gatherFrom(old.source, option, root, need, true);
+      else if (newer) this.offer(newer, root, true);
     }
     if (option.locked && !isRenewed && !isGone && (old || need.optional)) return;
-    const { found, places } = await this.neighbours.find(taken, need);
-    for (const place of [revision.space.scope.key(revision.space.scope.manifestFile), ...places])
+    const isPublished = taken.locked.type === "registry";
+    const { found, places } = isPublished
+      ? { found: undefined, places: [] }
+      : await this.neighbours.find(taken, need);
+    const registry = isPublished
+      ? taken.locked.source
+      : found || (old && old.type !== "registry")
+        ? undefined
+        : (old?.source ?? revision.sources.usualRegistry);
+    if (registry) await this.gatherFrom(registry, option, root, need, isRenewed && this.refresh);
+    for (const place of [
+      revision.space.scope.key(revision.space.scope.manifestFile),
+      ...places,
+      ...(registry ? [registry] : []),
+    ])
       remember(this.lookedIn, id, () => new Set()).add(place);
     if (!found) return;
     this.offer(found, root, isRenewed || isGone);
     means.set(id, found.locked);
+  }
+
+  /** With `fresh`, the newest version is preferred to the locked one. */
+  private async gatherFrom(
+    url: string,
+    { means }: Option,
+    root: PackageId,
+    need: Need,
+    fresh: boolean,
+  ): Promise<void> {
+    const id = idOf(need);
+    const versions = await remember(this.listed, `${url} ${id} ${fresh}`, async () => {
+      const found = await (await this.revision.sources.registry(url)).index
+        .find(need)
+        .catch((error: unknown) => {
+          if (!isError(error) || !(need.optional || this.options.has(id))) throw error;
+        });
+      const all = found ? await versionsOf(this.revision, url, need, found, fresh || this.newer.has(id)) : [];
+      // The registry's order takes the place of the lock's alone, unless a newer one has gone first already.
+      const others = (this.options.get(id) ?? []).filter(({ taken }) => taken.locked.type !== "registry");
+      const isSettled = this.revision.taken.has(id) || (this.listed.has(`${url} ${id} true`) && !fresh);
+      if (all.length > 0 && !isSettled) {
+        this.options.set(id, others);
+        for (const one of all) this.offer(one, root);
+      }
+      return all;
+    });
+    if (versions[0]) means.set(id, versions[0].locked);
   }
 
   /** One name has one source: a package must not get somebody else's package in place of its own. */

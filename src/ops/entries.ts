@@ -23,6 +23,7 @@ export interface EntryFlags {
 export class Entries {
   readonly all: Map<PackageId, Entry>;
   readonly added = new Set<PackageId>();
+  private readonly untyped = new Set<PackageId>();
   private readonly byDiskKey: Map<string, Entry>;
 
   /** `defaults` are the manifest's clients, and `typed` those that `-a` named. */
@@ -40,13 +41,17 @@ export class Entries {
   add({ catalogue, offer, companion }: Selection, declaredCategory: string | undefined): Entry | undefined {
     const { as, force } = this.flags;
     const link = this.flags.link && isLinkable(offer.kind);
-    const { source, ref } = catalogue.source.origin;
+    const { type, source, ref } = catalogue.source.origin;
     const name = as === undefined || companion ? offer.name : folderName(as);
-    const base = { kind: offer.kind, name, source, ref, path: offer.path || undefined };
+    const range = type === "registry" ? (catalogue.reading.range ?? "*") : undefined;
+    const base = { kind: offer.kind, name, source, range, ref, path: offer.path || undefined };
     const id = idOf(base);
     const old = this.byDiskKey.get(diskKey(id));
     const isNew = old !== undefined && this.added.has(idOf(old));
-    const isSame = old?.name === name && this.isSamePackage(old, base, catalogue);
+    const isSame =
+      old?.name === name &&
+      this.isSamePackage(old, base, catalogue) &&
+      (range === undefined || (old.package ?? name) === offer.name);
     const maySwitch = force && old?.name === name && !isNew;
     if (old && !isSame && !maySwitch) throw nameConflict(old, base, isNew);
     if (isNew) return undefined;
@@ -91,7 +96,14 @@ export class Entries {
     this.all.set(id, entry);
     this.byDiskKey.set(diskKey(id), entry);
     this.added.add(id);
+    if (range && !catalogue.reading.range) this.untyped.add(id);
     return entry;
+  }
+
+  /** An entry for which no range was typed gets the versions that are compatible with the chosen one. */
+  settle(id: PackageId, version: string | undefined): void {
+    const entry = this.all.get(id);
+    if (entry && this.untyped.has(id)) this.all.set(id, { ...entry, range: `^${version}` });
   }
 
   /** Every client that an entry which this command makes can be for. */

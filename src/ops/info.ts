@@ -68,7 +68,9 @@ export function info(ctx: Context, scope: Scope, typed: string, names: readonly 
       );
     } catch (error) {
       if (!isError(error, "NOT_INSTALLED") || !isSource(typed)) throw error;
-      return sourceInfo(ctx, scope, sources, typed, names);
+      return sourceInfo(ctx, scope, sources, typed, names).catch((failure: unknown) => {
+        throw isError(failure, "NO_REGISTRY") ? error : failure;
+      });
     }
   });
 }
@@ -77,7 +79,7 @@ function isSource(typed: string): boolean {
   try {
     return Boolean(parseSource(typed));
   } catch (error) {
-    if (isError(error, "NO_REGISTRY") || !/[/\\]/.test(typed)) return false;
+    if (!/[/\\]/.test(typed)) return false;
     throw error;
   }
 }

@@ -1,7 +1,7 @@
 /** `kitbag install`: makes the disk match the manifest, with the locked bytes wherever the lock answers it. */
 import { KitbagError } from "../core/errors.ts";
 import { idOf, labelOf, reachesClients } from "../core/kinds.ts";
-import { describeOrigin, satisfies } from "../core/lock.ts";
+import { describeOrigin } from "../core/lock.ts";
 import { specOf } from "../core/manifest.ts";
 import { indented } from "../core/text.ts";
 import { CONFLICT_MARKER } from "../core/toml.ts";
@@ -15,7 +15,7 @@ import { disagreements, lockEntry, lockedFor } from "./lock-entry.ts";
 import { readPatch } from "./locked-trees.ts";
 import { type Revised, Revision, type RevisionOptions } from "./revision.ts";
 import { type Chooser, firstClients, typedClients } from "./select.ts";
-import { anyWith, type Workspace, withSources, withWorkspace } from "./workspace.ts";
+import { type Workspace, withSources, withWorkspace } from "./workspace.ts";
 
 export interface InstallOptions extends RevisionOptions {
   /** For a manifest that records no clients. */
@@ -42,7 +42,7 @@ export async function install(ctx: Context, scope: Scope, options: InstallOption
       prefer: options.resolve === "by-hand" ? undefined : options.resolve,
       isWanted(locked) {
         const entry = manifest.entries.get(idOf(locked));
-        return !entry || satisfies(locked, entry, (location) => scope.record(scope.locate(location)));
+        return !entry || lockedFor({ scope, lock: new Map([[idOf(locked), locked]]) }, entry) !== undefined;
       },
       hasPatch: (locked) => locked.patch === readPatch(scope, locked)?.hash,
     }),
@@ -65,17 +65,25 @@ async function installAll(space: Workspace, sources: Sources, options: InstallOp
   const dependencies = [...lock].flatMap(([id, locked]) =>
     graph.has(id) && !manifest.entries.has(id) ? locked : [],
   );
+  // A registry's version is chosen with its dependants in view, so while any entry is new, none is settled early.
+  const isOpen = entries.some(({ locked }) => !locked || (locked.type === "folder" && locked.needs));
+  if (!isOpen)
+    await revision.refuseRecalled([...entries.flatMap(({ locked }) => locked ?? []), ...dependencies]);
   revision.trees.prefetch([...entries.flatMap(({ locked }) => locked ?? []), ...dependencies]);
   for (const { entry, locked } of entries) if (!locked) sources.open(specOf(entry)).catch(() => {});
 
   await withTask(ctx, "Installing", async (task) => {
     for (const [index, { entry, locked }] of entries.entries()) {
       task.update(`${index + 1}/${entries.length} ${entry.name}`);
+      if (isOpen && entry.range !== undefined) {
+        revision.asked.set(idOf(entry), false);
+        continue;
+      }
       const taken = await lockEntry(revision, entry, locked);
       const audience = { clients: entry.clients ?? manifest.clients ?? [], category: entry.category };
       await revision.take(taken, options.frozen && taken.locked !== locked ? undefined : audience);
     }
-    if (!anyWith("needs", revision.lock)) return;
+    if (!revision.hasChoices) return;
     const unresolved = await new (await import("./dependencies.ts")).Dependencies(revision, false).resolve(
       manifest,
     );

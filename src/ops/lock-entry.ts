@@ -7,6 +7,7 @@ import { isSameServer } from "../core/mcp-server.ts";
 import { namedNeeds } from "../core/needs.ts";
 import { isCommitId } from "../core/source-spec.ts";
 import { exists } from "../host/files.ts";
+import { inRange } from "../resolve/versions.ts";
 import { readingOf } from "../sources/source.ts";
 import { lockPackage } from "./lock-package.ts";
 import { readPatch } from "./locked-trees.ts";
@@ -15,9 +16,14 @@ import type { Revision, Taken } from "./revision.ts";
 import type { Workspace } from "./workspace.ts";
 
 /** The lock's entry, where it answers the manifest's. */
-export function lockedFor({ lock, scope }: Workspace, entry: Entry): Locked | undefined {
+export function lockedFor(
+  { lock, scope }: Pick<Workspace, "lock" | "scope">,
+  entry: Entry,
+): Locked | undefined {
   const locked = lock.get(idOf(entry));
-  return locked && satisfies(locked, entry, (location) => scope.record(scope.locate(location)))
+  return locked &&
+    satisfies(locked, entry, (location) => scope.record(scope.locate(location))) &&
+    inRange(locked.version, entry.range)
     ? locked
     : undefined;
 }

@@ -32,6 +32,8 @@ export const missingPatch = (scope: Scope, named: Named): KitbagError =>
   );
 
 export class LockedTrees {
+  private readonly ahead = new Map<Locked, Promise<void>>();
+
   constructor(
     private readonly space: Workspace,
     private readonly sources: Sources,
@@ -44,12 +46,20 @@ export class LockedTrees {
     for (const locked of wanted) {
       if (locked.type === "folder" || started.has(locked.source)) continue;
       if (!survey.isAbsent(idOf(locked)) || cache.has(locked.digest ?? "")) continue;
-      started.add(locked.source);
-      this.open(locked).catch(() => {});
+      if (locked.type !== "registry") started.add(locked.source);
+      const ahead = locked.type === "registry" ? this.get(locked) : this.open(locked);
+      this.ahead.set(
+        locked,
+        ahead.then(
+          () => {},
+          () => {},
+        ),
+      );
     }
   }
 
   async get(locked: Locked): Promise<Tree> {
+    await this.ahead.get(locked);
     const cached = this.space.cache.get(locked.digest ?? "");
     if (cached) return cached;
     const { canonical } = await this.open(locked)

@@ -53,15 +53,18 @@ export function offersIn(source: Source, path: string): Promise<Discovery> {
     const { offers, plugins } = await source.discover(path);
     return {
       plugins,
-      offers: offers.toSorted((a, b) => compareText(a.name, b.name) || rankOf(a) - rankOf(b)),
+      offers: inRankOrder(offers),
     };
   });
 }
 
+export const inRankOrder = <T extends Offer>(offers: readonly T[]): T[] =>
+  offers.toSorted((a, b) => compareText(a.name, b.name) || rankOf(a) - rankOf(b));
+
 export async function catalogueOf(spec: SourceSpec, source: Source): Promise<Catalogue> {
   const reading = readingOf(spec, source);
   const { path = "" } = reading;
-  const label = path ? `${spec.location}/${path}` : spec.location;
+  const label = path ? `${spec.location}/${path}` : spec.location || source.origin.source;
   return { label, source, reading, ...(await offersIn(source, path)) };
 }
 
@@ -87,7 +90,7 @@ const isCopyOf = (offer: Offer, original: Offer): boolean =>
   inClientFolder(offer) || (offer.entryHash !== undefined && offer.entryHash === original.entryHash);
 
 /** Each package once, followed by any different packages that share its name. */
-export function namesakes({ offers }: Pick<Catalogue, "offers">): [Offer, ...Offer[]][] {
+export function namesakes<T extends Offer>({ offers }: { offers: readonly T[] }): [T, ...T[]][] {
   return [...groupBy(offers, idOf).values()].map(([first, ...rest]) => [
     first,
     ...rest.filter((offer) => !isCopyOf(offer, first)),

@@ -5,7 +5,7 @@ import { isPortableName } from "../check/rules.ts";
 import { KitbagError } from "../core/errors.ts";
 import { idOf, KINDS, labelOf, type Named } from "../core/kinds.ts";
 import { absolutePath, isFolderName, isWithin, joinPath } from "../core/paths.ts";
-import { count, indented, listSome, oneLine } from "../core/text.ts";
+import { listSome, oneLine } from "../core/text.ts";
 import { makeTree, sha256, type Tree } from "../core/tree.ts";
 import { groupBy } from "../core/values.ts";
 import type { Context } from "../host/context.ts";
@@ -26,7 +26,7 @@ import { editsOf, isVacant } from "../install/plan.ts";
 import { tarGzOf, zipOf } from "../pack/archive.ts";
 import { PLUGIN_FORMATS, pluginOf } from "../pack/plugin.ts";
 import { type Own, ownPackages } from "./authored.ts";
-import { checkAll } from "./check.ts";
+import { checkAll, failureOf } from "./check.ts";
 
 export interface PackOptions {
   readonly path: string;
@@ -176,16 +176,8 @@ async function sound(found: readonly Own[], { allow }: PackOptions): Promise<Own
       "rename one, or list it in .kitbagignore",
     );
   const packages = groups.map(([first]) => first);
-  const errors = (await checkAll(packages, { allow, anyFolder: true })).flatMap(({ path, findings }) =>
-    findings.flatMap(({ severity, file, line, message, rule }) =>
-      severity === "error" ? `${joinPath(path, file)}:${line}: ${message} [${rule}]` : [],
-    ),
-  );
-  if (errors.length > 0)
-    throw new KitbagError(
-      "CHECK_FAILED",
-      `nothing was packed, because of ${count(errors.length, "error")}${indented(errors)}`,
-    );
+  const failure = failureOf(await checkAll(packages, { allow, anyFolder: true }));
+  if (failure) throw failure;
   return packages;
 }
 

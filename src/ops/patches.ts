@@ -108,6 +108,7 @@ export class Patches {
     const fresh = {
       ...taken.locked,
       ...(summary && lockedContents(summary, result, taken.locked)),
+      ...(taken.locked.type === "registry" && { version: taken.locked.version }),
       patch: patch?.hash,
       patchedDigest: patch && result.digest,
     };

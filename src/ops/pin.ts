@@ -42,7 +42,18 @@ export function setPins(
           );
         const clients =
           String(graph.clientsOf(id)) === String(manifest.clients) ? undefined : graph.clientsOf(id);
-        entries.set(id, { ...(old ?? { kind, name, source, ref, path, clients }), pin });
+        entries.set(id, {
+          ...(old ?? {
+            kind,
+            name,
+            source,
+            ref,
+            path,
+            clients,
+            range: locked.type === "registry" ? `^${locked.version}` : undefined,
+          }),
+          pin,
+        });
         return { kind, name, pin: pin ?? null, changed: true };
       });
       (

@@ -19,7 +19,7 @@ import { Graph } from "../resolve/graph.ts";
 import { exceptionFor, type ScanFinding } from "../scan/scan.ts";
 import { lockedCosts } from "./costs.ts";
 
-interface Bound {
+export interface Bound {
   /** Its file, for messages. */
   readonly file: string;
   readonly policy: Policy;
@@ -155,11 +155,11 @@ export class Policies {
 }
 
 /** A policy that cannot be read admits nothing. */
-function companyPolicy({ env, home }: Context): Bound | undefined {
-  if (!env.KITBAG_POLICY) return undefined;
-  const file = absolutePath(env.KITBAG_POLICY, process.cwd(), home);
+export function companyPolicy({ env, home }: Context, typed = env.KITBAG_POLICY): Bound | undefined {
+  if (!typed) return undefined;
+  const file = absolutePath(typed, process.cwd(), home);
   const bytes = readIfPresent(file);
-  if (!bytes) throw new KitbagError("POLICY_INVALID", `KITBAG_POLICY names ${file}, which does not exist`);
+  if (!bytes) throw new KitbagError("POLICY_INVALID", `the policy file ${file} does not exist`);
   const { policy = {}, allow } = parsePolicyFile(decodeText(bytes), file);
   return { file, policy, allow };
 }

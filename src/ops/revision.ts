@@ -53,6 +53,8 @@ export interface Taken {
   readonly traits?: Traits;
   /** The clients have it already, so the scanner can only warn. */
   readonly isPresent?: boolean;
+  /** It is only a registry's word so far, and this gives the package itself. */
+  readonly download?: () => Promise<Taken>;
   /** Stages its patch file. */
   readonly stagePatch?: () => void;
   /** Caches it and passes on its warnings, which waits until it is sure to be installed. */
@@ -73,6 +75,8 @@ export class Revision {
   readonly lock: Map<PackageId, Locked>;
   /** What the command is about. Those that are placed already have let go of their bytes. */
   readonly taken = new Map<PackageId, Taken>();
+  /** Entries of a registry whose version has yet to be chosen. With true, the newest is wanted and not the locked one. */
+  readonly asked = new Map<PackageId, boolean>();
   private readonly placed = new Map<PackageId, Audience>();
   /** Hidden on this machine, as it is to be. */
   readonly disabled: Map<PackageId, readonly string[]>;
@@ -101,6 +105,16 @@ export class Revision {
       needs ? space.graph.clientsOf(id) : [],
     );
     this.inheritable = [...new Set([...clients, ...ofDependants])];
+  }
+
+  /** Whether the solver is needed. */
+  get hasChoices(): boolean {
+    return this.asked.size > 0 || anyWith("needs", this.lock);
+  }
+
+  async refuseRecalled(packages: readonly Locked[]): Promise<void> {
+    if (packages.some(({ type }) => type === "registry"))
+      await (await import("./standing.ts")).refuseRecalled(this.space.ctx, this.sources, packages);
   }
 
   pinned(locked: Locked): Taken {
@@ -133,6 +147,7 @@ export class Revision {
   withdraw(id: PackageId): void {
     const old = this.space.lock.get(id);
     this.taken.delete(id);
+    this.asked.delete(id);
     if (old) this.lock.set(id, old);
     else this.lock.delete(id);
   }
@@ -150,6 +165,7 @@ export class Revision {
     const graph = new Graph(manifest, this.lock, this.disabled);
     const isAbout = (id: PackageId): boolean => about === "all" || about.has(id);
     const touched = new Set<PackageId>(this.taken.keys());
+    await this.refuseRecalled([...touched].flatMap((id) => (graph.has(id) && this.lock.get(id)) || []));
     await this.admitWhole(manifest, about === "all");
     for (const id of new Set([
       ...space.lock.keys(),

@@ -9,6 +9,7 @@ import type { Access } from "../install/project.ts";
 import { installedDigest, renamed } from "../install/render.ts";
 import type { Scope } from "../install/scope.ts";
 import { Graph } from "../resolve/graph.ts";
+import { inRange } from "../resolve/versions.ts";
 import { type Review, review } from "../review/review.ts";
 import { NOT_NOW } from "./consent.ts";
 import { unlessLost } from "./copies.ts";
@@ -18,7 +19,7 @@ import { lockedNamed, requireManifest, scopeHolding } from "./installed.ts";
 import { lockedFor } from "./lock-entry.ts";
 import { type Done, NOTHING_DONE, Revision, type RevisionOptions, type Taken } from "./revision.ts";
 import { type Check, checkUpstream } from "./upstream.ts";
-import { anyWith, withSources, withWorkspace } from "./workspace.ts";
+import { withSources, withWorkspace } from "./workspace.ts";
 
 export interface Scoped {
   /** All of the packages, where there are none. */
@@ -95,7 +96,7 @@ export const update = (ctx: Context, scope: Scope, options: UpdateOptions): Prom
   );
 
 export async function resolveAll(revision: Revision, manifest: Manifest, refresh: boolean): Promise<void> {
-  if (!anyWith("needs", revision.lock)) return;
+  if (!revision.hasChoices) return;
   const unresolved = await new Dependencies(revision, refresh).resolve(manifest);
   if (unresolved) throw unresolved.error;
 }
@@ -136,20 +137,31 @@ async function propose(
     }
     const { source, ref, path, commit, digest } = taken.locked;
     const pin = entry.pin && (commit ?? digest);
+    if (entry.range !== undefined) {
+      const { version } = taken.locked;
+      entries.set(id, { ...entry, pin, range: inRange(version, entry.range) ? entry.range : `^${version}` });
+      revision.asked.set(id, true);
+      continue;
+    }
     const hasMoved = lockedFor(revision.space, entry) && (ref !== locked.ref || path !== locked.path);
     if (hasMoved) entries.set(id, { ...entry, source, ref, path, pin });
     else if (pin !== entry.pin) entries.set(id, { ...entry, pin });
     await revision.take(taken).catch((error: unknown) => giveUp(id, error));
   }
   for (const root of roots)
-    if (root && !revision.taken.has(idOf(root)) && !refused.has(idOf(root)))
+    if (
+      root &&
+      !revision.taken.has(idOf(root)) &&
+      !revision.asked.has(idOf(root)) &&
+      !refused.has(idOf(root))
+    )
       await revision.take(revision.pinned(root)).catch((error: unknown) => giveUp(idOf(root), error));
   const proposed = { ...manifest, entries };
-  const dependencies = anyWith("needs", revision.lock) && new Dependencies(revision, true, newer);
+  const dependencies = revision.hasChoices && new Dependencies(revision, true, newer);
   while (dependencies) {
     const failure = await dependencies.resolve(proposed);
     if (!failure) break;
-    const blamed = failure.roots.filter((id) => revision.taken.has(id));
+    const blamed = failure.roots.filter((id) => revision.taken.has(id) || revision.asked.has(id));
     if (blamed.length === 0) throw failure.error;
     for (const id of blamed) giveUp(id, failure.error);
   }

@@ -52,6 +52,8 @@ export async function checkUpstream(revision: Revision, packages: readonly Locke
     inTurn(async (): Promise<Check[]> => {
       try {
         if (typeof key !== "string") return [await checkChangedEntry(revision, key)];
+        if (group[0].type === "registry")
+          return await (await import("./upstream-registry.ts")).checkRegistry(revision, group);
         return await (group[0].type === "git"
           ? checkRepository(revision, group)
           : checkOther(revision, group));

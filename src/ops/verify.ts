@@ -31,7 +31,8 @@ export interface Problem {
     | "shadowed"
     | "local"
     | "visible"
-    | "policy";
+    | "policy"
+    | "withdrawn";
   readonly package?: PackageId;
   /** Absolute. */
   readonly path?: string;
@@ -55,6 +56,11 @@ export function verify(ctx: Context, scope: Scope): Promise<{ packages: number; 
       }
       problems.push(...(await sourceProblems(space, sources, stats)));
       stats.save();
+      const published = wanted.filter(({ type }) => type === "registry");
+      for (const { recalled, ...one } of published.length > 0
+        ? await (await import("./standing.ts")).standingOf(ctx, sources, published)
+        : [])
+        problems.push({ ...one, type: "withdrawn", severity: recalled ? "error" : "warning" });
       if (space.manifest.policy || ctx.env.KITBAG_POLICY)
         problems.push(...(await policyProblems(space, trees, wanted)));
       for (const id of survey.receiptIds()) {

@@ -2,9 +2,10 @@
 import type { Lock, Locked } from "../core/lock.ts";
 import type { Context } from "../host/context.ts";
 import { keepHeapSmallFor } from "../host/pacing.ts";
-import { type Access, type LockMender, type Project, withProject } from "../install/project.ts";
+import { type Access, type LockMender, type Project, readManifest, withProject } from "../install/project.ts";
 import type { Scope } from "../install/scope.ts";
 import { Survey } from "../install/survey.ts";
+import { readLogins } from "../sources/logins.ts";
 import { Sources } from "../sources/sources.ts";
 import { TreeCache } from "../sources/tree-cache.ts";
 
@@ -39,13 +40,17 @@ export async function withSources<T>(
   scope: Scope,
   work: (sources: Sources) => Promise<T>,
 ): Promise<T> {
-  const sources = new Sources(ctx, scope);
+  const sources = new Sources(ctx, scope, () => usualRegistry(ctx, scope));
   try {
     return await work(sources);
   } finally {
     await sources.close();
   }
 }
+
+/** The manifest's registry, else the one that the user named, else the one that they last signed in to. */
+export const usualRegistry = (ctx: Context, scope: Scope): string | undefined =>
+  readManifest(ctx, scope).registry ?? ctx.registry ?? [...readLogins(ctx).keys()].at(-1);
 
 export const anyWith = (key: keyof Locked, ...locks: Lock[]): boolean =>
   locks.some((lock) => [...lock.values()].some((locked) => locked[key] !== undefined));

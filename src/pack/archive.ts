@@ -15,7 +15,10 @@ const modeOf = ({ executable }: Packed): number => (executable ? 0o755 : 0o644);
 const sorted = (files: readonly Packed[]): Packed[] =>
   files.map((file) => ({ ...file, path: composed(file.path) })).sort((a, b) => compareText(a.path, b.path));
 
-export function tarGzOf(files: readonly Packed[]): Buffer {
+export const tarGzOf = (files: readonly Packed[]): Buffer =>
+  Buffer.from(gzipSync(tarOf(files), { mtime: 0 }));
+
+export function tarOf(files: readonly Packed[]): Buffer {
   const blocks = sorted(files).flatMap((file) => {
     const { path, bytes } = file;
     const header = new Header({
@@ -36,15 +39,15 @@ export function tarGzOf(files: readonly Packed[]): Buffer {
       Buffer.alloc(-bytes.length & (BLOCK - 1)),
     ];
   });
-  return Buffer.from(gzipSync(Buffer.concat([...blocks, Buffer.alloc(2 * BLOCK)]), { mtime: 0 }));
+  return Buffer.concat([...blocks, Buffer.alloc(2 * BLOCK)]);
 }
 
-export function zipOf(files: readonly Packed[]): Buffer {
+export function zipOf(files: readonly Packed[], level: 0 | 6 = 6): Buffer {
   // A zip holds local time, so a local date gives the same bytes in every zone.
   const mtime = new Date(1980, 0, 2);
   const entries = sorted(files).map((file) => [
     file.path,
     [file.bytes, { os: 3, attrs: (0o100000 | modeOf(file)) * 0x10000 }],
   ]);
-  return Buffer.from(zipSync(Object.fromEntries(entries), { mtime }));
+  return Buffer.from(zipSync(Object.fromEntries(entries), { mtime, level }));
 }

@@ -4,9 +4,9 @@ import type { Context } from "../host/context.ts";
 
 /**
  * `trees` holds packages by digest; `git` and `downloads` hold whole sources, for `--offline` and later
- * adds; `stats` spares `verify` hashing what has not changed; `code` holds kitbag itself, compiled, where its own folder is read-only.
+ * adds; `registries` holds what they last said; `stats` spares `verify` hashing what has not changed; `code` holds kitbag itself, compiled, where its own folder is read-only.
  */
-export const CACHE_PARTS = ["trees", "git", "downloads", "stats", "code"] as const;
+export const CACHE_PARTS = ["trees", "git", "downloads", "registries", "stats", "code"] as const;
 export type CachePart = (typeof CACHE_PARTS)[number];
 
 export const cacheRoot = (ctx: Context): string => join(ctx.kitbagHome, "cache");

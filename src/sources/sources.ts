@@ -12,6 +12,7 @@ import { exists, unlessAbsent } from "../host/files.ts";
 import { limiter } from "../host/pacing.ts";
 import { openFolder } from "./folder.ts";
 import type { GitRepository } from "./git.ts";
+import type { RemoteRegistry } from "./registry.ts";
 import type { Source } from "./source.ts";
 
 /** How local sources relate to the manifest that will record them. */
@@ -27,21 +28,59 @@ export interface LocalPaths {
 export class Sources {
   private readonly opened = new Map<string, Promise<Source>>();
   private readonly repositories = new Map<string, Promise<GitRepository>>();
+  private readonly registries = new Map<string, Promise<RemoteRegistry>>();
+  private usual?: readonly [string | undefined];
   private readonly inTurn = limiter(6);
 
   constructor(
     private readonly ctx: Context,
     private readonly paths: LocalPaths,
+    private readonly findUsual: () => string | undefined,
   ) {}
+
+  /** The registry that a bare name means. */
+  get usualRegistry(): string | undefined {
+    this.usual ??= [this.findUsual()];
+    return this.usual[0];
+  }
+
+  /** The one that the user named stands in for the usual one, as its mirror. */
+  registry(url: string): Promise<RemoteRegistry> {
+    return remember(this.registries, url, async () => {
+      const { RemoteRegistry } = await import("./registry.ts");
+      return new RemoteRegistry(
+        this.ctx,
+        url,
+        this.ctx.registry && url === this.usualRegistry ? this.ctx.registry : url,
+      );
+    });
+  }
+
+  private async openInRegistry({ location, readings: [reading] }: SourceSpec): Promise<Source> {
+    const url = location || this.usualRegistry;
+    if (!url)
+      throw new KitbagError(
+        "NO_REGISTRY",
+        `"${reading.pick}" reads as a registry's package, and no registry is named`,
+      );
+    return (await this.registry(url)).open(reading);
+  }
 
   /** The source as it is now. A relative path starts at `from`, or else at the manifest. */
   open(spec: SourceSpec, from?: string): Promise<Source> {
+    if (spec.type === "registry") return this.openInRegistry(spec);
     const key = JSON.stringify([spec.type, spec.location, from, spec.readings.map(({ ref }) => ref)]);
     return remember(this.opened, key, () => this.inTurn(() => this.openAnew(spec, from)));
   }
 
   /** The source of a locked package, at its commit where it has one. `others` are commits to fetch with it. */
   async openLocked(spec: SourceSpec, locked: Locked, others: () => readonly string[]): Promise<Source> {
+    const { kind, name, version = "", digest = "" } = locked;
+    if (locked.type === "registry")
+      return (await this.registry(locked.source)).sourceAt(
+        { kind, name: locked.package ?? name },
+        { version, digest },
+      );
     if (locked.type !== "git") return this.open({ ...spec, type: locked.type, readings: [{}] });
     const repository = await this.repository(spec);
     return this.inTurn(() => repository.openLocked(locked, others));

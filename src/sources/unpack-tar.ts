@@ -1,4 +1,4 @@
-import { Readable } from "node:stream";
+import { pipeline, Readable } from "node:stream";
 import { createGunzip } from "node:zlib";
 import { Parser } from "tar/parse";
 import type { ReadEntry } from "tar/read-entry";
@@ -10,7 +10,15 @@ const FILE_TYPES = ["File", "OldFile", "ContiguousFile"];
 /** Headers and padding are inflated too, though no entry announces them. */
 const MOST_INFLATED = LIMITS.packageBytes + 2048 * LIMITS.archiveEntries;
 
-export async function unpackTar(archive: Buffer, receiver: Receiver): Promise<void> {
+export const unpackTar = (archive: Buffer, receiver: Receiver): Promise<void> =>
+  unpackTarStream(Readable.from([archive]), MOST_INFLATED, receiver, archive[0] === 0x1f);
+
+export async function unpackTarStream(
+  chunks: AsyncIterable<Buffer>,
+  mostInflated: number,
+  receiver: Receiver,
+  isGzip = true,
+): Promise<void> {
   let failure: unknown;
   const guarded = (step: () => void): void => {
     try {
@@ -52,13 +60,14 @@ export async function unpackTar(archive: Buffer, receiver: Receiver): Promise<vo
   );
 
   // Inflating here, in small pieces, stops a bomb at the limit; the parser would take it whole.
-  const isGzip = archive[0] === 0x1f;
-  const stream = isGzip ? createGunzip({ chunkSize: 1 << 16 }).end(archive) : Readable.from([archive]);
+  const stream = isGzip
+    ? pipeline(Readable.from(chunks), createGunzip({ chunkSize: 1 << 16 }), () => {})
+    : chunks;
   let inflated = 0;
   for await (const chunk of stream as AsyncIterable<Buffer>) {
     if (inflated === 0 && chunk[0] === 0x1f && chunk[1] === 0x8b) throw new Error("it is compressed twice");
     inflated += chunk.length;
-    if (inflated > MOST_INFLATED)
+    if (inflated > mostInflated)
       throw new KitbagError("LIMIT_EXCEEDED", "the archive unpacks to more than the limit");
     parser.write(chunk);
     if (failure) throw failure;

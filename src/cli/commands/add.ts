@@ -5,7 +5,7 @@ import { realPath } from "../../host/files.ts";
 import { add } from "../../ops/add.ts";
 import { browse } from "../../ops/browse.ts";
 import type { Discovery } from "../../sources/source.ts";
-import type { Runner } from "../command-table.ts";
+import type { Runner } from "../command-row.ts";
 import { clientsOf, type Flags } from "../flags.ts";
 import type { Output } from "../output.ts";
 import { report, skippedJson } from "../print-outcome.ts";

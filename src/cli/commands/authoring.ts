@@ -5,7 +5,7 @@ import { absolutePath, recordedPath, slashRelative } from "../../core/paths.ts";
 import { count, formatBytes } from "../../core/text.ts";
 import { exists } from "../../host/files.ts";
 import { scaffold } from "../../ops/scaffold.ts";
-import type { Runner } from "../command-table.ts";
+import type { Runner } from "../command-row.ts";
 import { openSession } from "../session.ts";
 
 const NEXT_STEPS: Readonly<Record<string, (folder: string, name: string) => string>> = {

@@ -5,7 +5,7 @@ import { listingFor } from "../../core/listings.ts";
 import { count, grouped, listSome } from "../../core/text.ts";
 import { groupBy } from "../../core/values.ts";
 import { budget, type ClientBudget } from "../../ops/budget.ts";
-import type { Runner } from "../command-table.ts";
+import type { Runner } from "../command-row.ts";
 import { clientsOf, wholeNumber } from "../flags.ts";
 import { openSession } from "../session.ts";
 import type { Cell, Painter } from "../terminal.ts";

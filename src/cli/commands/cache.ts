@@ -1,7 +1,7 @@
 import { count, formatBytes } from "../../core/text.ts";
 import { cacheUsage, cleanCache, verifyCache } from "../../ops/cache.ts";
 import { cacheRoot } from "../../sources/cache-layout.ts";
-import type { Runner } from "../command-table.ts";
+import type { Runner } from "../command-row.ts";
 import { openSession } from "../session.ts";
 
 export const run: Runner = async ([action = "info"], flags, out) => {

@@ -1,6 +1,6 @@
 import { KitbagError } from "../../core/errors.ts";
 import { type Checked, check } from "../../ops/check.ts";
-import type { Runner } from "../command-table.ts";
+import type { Runner } from "../command-row.ts";
 import { findingLines, githubLines, sarifOf, summaryLine } from "../print-findings.ts";
 import { openSession } from "../session.ts";
 import { type Painter, safeJson } from "../terminal.ts";

@@ -1,7 +1,7 @@
 import { CLIENT_IDS } from "../../core/clients.ts";
 import { isWithin, slashRelative } from "../../core/paths.ts";
 import { clients } from "../../ops/clients.ts";
-import type { Runner } from "../command-table.ts";
+import type { Runner } from "../command-row.ts";
 import { openSession } from "../session.ts";
 import type { Cell } from "../terminal.ts";
 

@@ -1,4 +1,4 @@
-import type { Runner } from "../command-table.ts";
+import type { Runner } from "../command-row.ts";
 
 /** Each script asks `kitbag __complete`, so it never goes stale, and never evaluates the answer. */
 const SCRIPTS: Readonly<Record<string, string>> = {

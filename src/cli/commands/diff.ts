@@ -3,7 +3,7 @@ import { labelOf } from "../../core/kinds.ts";
 import { diffBase, diffLocal } from "../../ops/diff.ts";
 import { diffUpstream, type Proposal } from "../../ops/update.ts";
 import { failureOf } from "../../ops/upstream.ts";
-import type { Runner } from "../command-table.ts";
+import type { Runner } from "../command-row.ts";
 import { reviewJson, reviewLines, reviewMarkdown } from "../print-review.ts";
 import { openSession } from "../session.ts";
 import { explainStaying } from "./update.ts";

@@ -1,6 +1,6 @@
 import { count } from "../../core/text.ts";
 import { type Diagnosis, doctor } from "../../ops/doctor.ts";
-import type { Runner } from "../command-table.ts";
+import type { Runner } from "../command-row.ts";
 import { openSession } from "../session.ts";
 import type { Cell, Style } from "../terminal.ts";
 

@@ -1,7 +1,7 @@
 import { KitbagError } from "../../core/errors.ts";
 import { labelOf } from "../../core/kinds.ts";
 import { type Imported, importAll } from "../../ops/import.ts";
-import type { Runner } from "../command-table.ts";
+import type { Runner } from "../command-row.ts";
 import { clientsOf } from "../flags.ts";
 import { report } from "../print-outcome.ts";
 import { openSession } from "../session.ts";

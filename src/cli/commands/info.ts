@@ -2,7 +2,7 @@ import { labelOf } from "../../core/kinds.ts";
 import { count, formatBytes, grouped, listSome, oneLine } from "../../core/text.ts";
 import { info } from "../../ops/info.ts";
 import { describeFinding } from "../../scan/scan.ts";
-import type { Runner } from "../command-table.ts";
+import type { Runner } from "../command-row.ts";
 import { STATE_STYLES, shownSource, withReportedPaths } from "../print-package.ts";
 import { openSession } from "../session.ts";
 import type { Cell } from "../terminal.ts";

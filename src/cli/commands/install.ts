@@ -1,6 +1,6 @@
 import { KitbagError } from "../../core/errors.ts";
 import { install } from "../../ops/install.ts";
-import type { Runner } from "../command-table.ts";
+import type { Runner } from "../command-row.ts";
 import { clientsOf, resolutionOf } from "../flags.ts";
 import { report } from "../print-outcome.ts";
 import { openSession } from "../session.ts";

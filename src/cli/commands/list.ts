@@ -2,7 +2,7 @@ import { dirname } from "node:path";
 import { labelOf } from "../../core/kinds.ts";
 import { count } from "../../core/text.ts";
 import { list } from "../../ops/list.ts";
-import type { Runner } from "../command-table.ts";
+import type { Runner } from "../command-row.ts";
 import { clientsOf } from "../flags.ts";
 import {
   revisionOf,

@@ -4,7 +4,7 @@ import { setDisabled } from "../../ops/disable.ts";
 import { patch } from "../../ops/patch.ts";
 import { setPins } from "../../ops/pin.ts";
 import { undo } from "../../ops/undo.ts";
-import type { Runner } from "../command-table.ts";
+import type { Runner } from "../command-row.ts";
 import { resolutionOf } from "../flags.ts";
 import { backupLines, report } from "../print-outcome.ts";
 import { openSession } from "../session.ts";

@@ -5,7 +5,7 @@ import { addServer } from "../../ops/add-server.ts";
 import { NOT_NOW } from "../../ops/consent.ts";
 import { list } from "../../ops/list.ts";
 import { remove } from "../../ops/remove.ts";
-import type { Runner } from "../command-table.ts";
+import type { Runner } from "../command-row.ts";
 import { clientsOf, type Flags } from "../flags.ts";
 import { report } from "../print-outcome.ts";
 import { serverJson, serverRow } from "../print-package.ts";

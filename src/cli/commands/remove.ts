@@ -1,6 +1,6 @@
 import { NOT_NOW } from "../../ops/consent.ts";
 import { remove } from "../../ops/remove.ts";
-import type { Runner } from "../command-table.ts";
+import type { Runner } from "../command-row.ts";
 import { clientsOf } from "../flags.ts";
 import { report } from "../print-outcome.ts";
 import { openSession } from "../session.ts";

@@ -4,7 +4,7 @@ import { count } from "../../core/text.ts";
 import { outdated, update } from "../../ops/update.ts";
 import { type Check, failureOf } from "../../ops/upstream.ts";
 import type { Review } from "../../review/review.ts";
-import type { Runner } from "../command-table.ts";
+import type { Runner } from "../command-row.ts";
 import { resolutionOf } from "../flags.ts";
 import type { Output } from "../output.ts";
 import { report } from "../print-outcome.ts";
@@ -60,7 +60,10 @@ export const runOutdated: Runner = async (names, flags, out) => {
         spell(locked),
         isKnown ? spell(wanted?.locked ?? locked) : "?",
         isKnown || latest ? spell(latest?.locked ?? locked) : "?",
-        { text: status === "current" ? "newer tag" : status, style: STYLES[status] },
+        {
+          text: status === "current" ? (locked.type === "registry" ? "out of range" : "newer tag") : status,
+          style: STYLES[status],
+        },
         {
           text: [rewritten?.replace("tag-", "tag "), error ? locked.source : message]
             .filter(Boolean)
@@ -118,7 +121,9 @@ export function explainStaying(out: Output, checks: readonly Check[], reviews: r
         `${label} is pinned, and stays; name it with \`--latest\` to go past the pin, or \`kitbag unpin\` it`,
       );
     if (status === "current" && latest)
-      out.note(`${label} is the newest at its ref; \`--latest\` goes on to ${latest.locked.ref}`);
+      out.note(
+        `${label} is the newest that kitbag.toml allows; \`--latest\` goes on to ${latest.locked.ref ?? latest.locked.version}`,
+      );
   }
 }
 

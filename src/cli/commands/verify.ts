@@ -1,6 +1,6 @@
 import { count } from "../../core/text.ts";
 import { type Problem, verify } from "../../ops/verify.ts";
-import type { Runner } from "../command-table.ts";
+import type { Runner } from "../command-row.ts";
 import { openSession } from "../session.ts";
 import type { Cell } from "../terminal.ts";
 
@@ -19,7 +19,10 @@ export const run: Runner = async (_args, flags, out) => {
   const g = scope.global ? " -g" : "";
   const has = (isIt: (problem: Problem) => boolean): boolean => errors.some(isIt);
   const advice = [
-    ...(has(({ type }) => type !== "edited" && type !== "policy") ? [`run \`kitbag install${g}\``] : []),
+    ...(has(({ type }) => !["edited", "policy", "withdrawn"].includes(type))
+      ? [`run \`kitbag install${g}\``]
+      : []),
+    ...(has(({ type }) => type === "withdrawn") ? [`\`kitbag update${g}\` or remove what was recalled`] : []),
     ...(has(({ type }) => type === "policy") ? ["remove what the policy rules out"] : []),
     ...(has(({ type }) => type === "edited")
       ? [`save edits with \`kitbag patch${g} <name>\`, or drop them with \`kitbag install${g} --force\``]

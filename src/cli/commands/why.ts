@@ -1,6 +1,6 @@
 import { labelOf } from "../../core/kinds.ts";
 import { why } from "../../ops/why.ts";
-import type { Runner } from "../command-table.ts";
+import type { Runner } from "../command-row.ts";
 import { openSession } from "../session.ts";
 
 export const run: Runner = async ([typed = ""], flags, out) => {

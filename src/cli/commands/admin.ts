@@ -1,0 +1,193 @@
+/** `kitbag admin`: the operator's commands. They use the stores directly, whether or not a server is running. */
+import { join } from "node:path";
+import { KitbagError } from "../../core/errors.ts";
+import { absolutePath } from "../../core/paths.ts";
+import { registryUrl } from "../../core/registry-url.ts";
+import { count } from "../../core/text.ts";
+import type { Context } from "../../host/context.ts";
+import { SCOPES, type Scope } from "../../protocol/wire.ts";
+import { OPERATOR } from "../../registry/access.ts";
+import { accountNamed, addUser, allUsers, changeUser, makeLink } from "../../registry/accounts.ts";
+import { events } from "../../registry/audit.ts";
+import { backUp, type Counts, restore } from "../../registry/backup.ts";
+import { Unavailable } from "../../registry/db.ts";
+import { createKey, keysOf, revokeKey } from "../../registry/keys.ts";
+import { openStore, type Store, type StoreOptions } from "../../registry/store.ts";
+import { collectGarbage, fsck } from "../../registry/upkeep.ts";
+import type { Runner } from "../command-row.ts";
+import { duration, type Flags, wholeNumber } from "../flags.ts";
+import type { Output } from "../output.ts";
+import { openSession } from "../session.ts";
+import type { Cell } from "../terminal.ts";
+
+const DAY_MS = 86_400_000;
+
+/** The operator may know the cause, which a caller over HTTP may not. */
+export function explained(error: unknown): never {
+  if (!(error instanceof Unavailable)) throw error;
+  throw new KitbagError(
+    error.code,
+    `${error.message}: ${error.reason}`,
+    "check `--data`, KITBAG_DATABASE_URL, KITBAG_S3_URL and the AWS_ keys",
+  );
+}
+
+export const storeFor = (
+  ctx: Context,
+  { data }: Flags,
+  options: Omit<StoreOptions, "data">,
+): Promise<Store> =>
+  openStore(ctx, {
+    ...options,
+    data: absolutePath(data ?? join(ctx.kitbagHome, "registry"), ctx.cwd, ctx.home),
+  }).catch(explained);
+
+interface Given {
+  readonly store: Store;
+  readonly typed: string;
+  readonly flags: Flags;
+  readonly out: Output;
+  readonly ctx: Context;
+}
+
+const command =
+  (
+    work: (given: Given) => Promise<void>,
+    options: Omit<StoreOptions, "data"> = { mustExist: true },
+  ): Runner =>
+  async ([typed = ""], flags, out) => {
+    const { ctx } = openSession(flags, out);
+    const store = await storeFor(ctx, flags, options);
+    await work({ store, typed, flags, out, ctx })
+      .catch(explained)
+      .finally(() => store.db.close());
+  };
+
+const printTable = (
+  out: Output,
+  value: object,
+  titles: readonly string[],
+  rows: readonly (readonly Cell[])[],
+): void =>
+  out.result(value, (paint) => paint.table([titles.map((text): Cell => ({ text, style: "dim" })), ...rows]));
+
+export const runUserAdd = command(async ({ store, typed, flags, out }) => {
+  const { name, admin } = await store.db.write((db) => addUser(db, OPERATOR, typed, flags.admin ?? false));
+  out.result({ name, admin }, () => [`Added ${admin ? "the admin " : ""}${name}`]);
+  out.note(
+    `\`kitbag admin token ${name}\` makes a key, and \`kitbag admin user link ${name}\` a link that sets a password`,
+  );
+}, {});
+
+export const runUserLink = command(async ({ store, typed, flags, out }) => {
+  const base = flags.url === undefined ? "" : registryUrl(flags.url);
+  const link =
+    base + (await store.db.write(async (db) => makeLink(db, OPERATOR, await accountNamed(db, typed))));
+  out.result({ link }, () => [link]);
+  if (!base) out.note("put the registry's address before it, or give `--url`; it works once, within a week");
+});
+
+export const runUserList = command(async ({ store, out }) => {
+  const users = await allUsers(store.db);
+  printTable(
+    out,
+    { users },
+    ["user", "added"],
+    users.map(({ name, admin, disabled, createdAt }) => [
+      name,
+      createdAt.slice(0, 10),
+      admin ? "admin" : "",
+      disabled ? "disabled" : "",
+    ]),
+  );
+});
+
+const changing = (change: Parameters<typeof changeUser>[3], said: string): Runner =>
+  command(async ({ store, typed, out }) => {
+    const user = await changeUser(store.db, OPERATOR, typed, change);
+    out.result(user, () => [`${user.name} ${said}`]);
+  });
+export const runUserDisable = changing({ disabled: true }, "is disabled, and so are their keys");
+export const runUserEnable = changing({ disabled: false }, "is enabled");
+
+export const runToken = command(async ({ store, typed, flags, out }) => {
+  const scopes = flags.scope?.flatMap((one) => one.split(/[\s,]+/));
+  const unknown = scopes?.find((one) => !SCOPES.some((scope) => scope === one));
+  if (unknown !== undefined)
+    throw new KitbagError("USAGE", `there is no scope "${unknown}"`, `use ${SCOPES.join(", ")}`);
+  const lasts = duration(flags, "expires");
+  const request = {
+    name: flags.name ?? "admin token",
+    scopes: scopes as Scope[] | undefined,
+    expiresInDays: lasts === undefined ? undefined : Math.max(lasts, 1) / DAY_MS,
+  };
+  const made = await store.db.write(async (db) =>
+    createKey(db, OPERATOR, await accountNamed(db, typed), request),
+  );
+  out.result(made, () => [made.key]);
+});
+
+export const runKeys = command(async ({ store, typed, out }) => {
+  const keys = await keysOf(store.db, await accountNamed(store.db, typed));
+  const rows = keys.map(({ id, name, scopes, lastUsedAt, expiresAt, revokedAt }) => [
+    id,
+    name,
+    scopes.join(" "),
+    lastUsedAt?.slice(0, 10) ?? "never",
+    revokedAt ? "revoked" : (expiresAt?.slice(0, 10) ?? "never"),
+  ]);
+  printTable(out, { keys }, ["id", "name", "scopes", "last used", "expires"], rows);
+});
+
+export const runRevoke = command(async ({ store, typed, out }) => {
+  const key = await revokeKey(store.db, OPERATOR, typed);
+  out.result(key, () => [`Revoked ${key.id}`]);
+});
+
+export const runAudit = command(async ({ store, flags, out }) => {
+  const some = await events(store.db, wholeNumber(flags, "limit") ?? 50);
+  printTable(
+    out,
+    { events: some },
+    ["when", "who", "did", "to"],
+    some
+      .toReversed()
+      .map(({ at, actor, action, subject, detail }) => [at.slice(0, 19), actor, action, subject, detail]),
+  );
+});
+
+const counted = ({ users, packages, releases }: Counts): string =>
+  `${count(users, "user")}, ${count(packages, "package")}, ${count(releases, "version")}`;
+
+export const runBackup = command(async ({ store, typed, out, ctx }) => {
+  const path = absolutePath(typed, ctx.cwd, ctx.home);
+  const counts = await backUp(store, path);
+  out.result({ path, ...counts }, (paint) => [paint.text(`Backed up to ${typed}: ${counted(counts)}`)]);
+});
+
+export const runRestore = command(
+  async ({ store, typed, out, ctx }) => {
+    const counts = await restore(store, absolutePath(typed, ctx.cwd, ctx.home));
+    out.result(counts, () => [`Restored ${counted(counts)}`]);
+  },
+  { migrates: false },
+);
+
+export const runFsck = command(async ({ store, out }) => {
+  const { releases, problems } = await fsck(store);
+  out.failed = problems.length > 0;
+  const advice = out.failed
+    ? `${count(problems.length, "problem")}; a blob can be copied back from a backup`
+    : "no problems";
+  out.result({ ok: !out.failed, releases, problems }, (paint) => [
+    ...problems.map((line) => paint.text(line, "red")),
+    `Checked ${count(releases, "version")}: ${advice}`,
+  ]);
+});
+
+export const runGc = command(async ({ store, flags, out }) => {
+  const { removed } = await collectGarbage(store, duration(flags, "olderThan") ?? DAY_MS, flags.dryRun);
+  out.result({ dryRun: flags.dryRun ?? false, removed }, () => [
+    `${flags.dryRun ? "Would remove" : "Removed"} ${count(removed.length, "blob")} that nothing names`,
+  ]);
+});

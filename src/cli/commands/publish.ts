@@ -1,0 +1,71 @@
+import { KitbagError } from "../../core/errors.ts";
+import { labelOf } from "../../core/kinds.ts";
+import { count, formatBytes } from "../../core/text.ts";
+import { groupBy } from "../../core/values.ts";
+import { type Outcome, publish } from "../../ops/publish.ts";
+import type { Runner } from "../command-row.ts";
+import { accessOf, connect } from "../connect.ts";
+import { openSession } from "../session.ts";
+import type { Cell } from "../terminal.ts";
+
+const MARKS: Readonly<Record<Outcome["status"], Cell>> = {
+  published: { text: "+", style: "green" },
+  unchanged: { text: "=", style: "dim" },
+  refused: { text: "!", style: "red" },
+};
+
+export const run: Runner = async ([path = "."], flags, out) => {
+  const { dryRun = false, all } = flags;
+  const access = accessOf(flags.access);
+  const session = openSession(flags, out);
+  const { outcomes, failure } = await publish(session.ctx, () => connect(session), {
+    ...flags,
+    path,
+    access,
+  });
+  const refused = outcomes.filter(({ error }) => error);
+  const only = failure ?? refused[0]?.error;
+  if (only && outcomes.length === (failure ? 0 : 1) && (failure || !all)) throw only;
+  for (const one of refused)
+    out.warn(`refused ${labelOf(one)} in ${one.path}: ${one.error?.message}\n  ${one.error?.hint}`);
+  const packages = outcomes.map(({ tree, error, version = null, access: level = null, ...one }) => ({
+    ...one,
+    version,
+    access: level,
+    digest: tree?.digest ?? null,
+    files: tree?.files.map((file) => ({ path: file.path, size: file.bytes.length })) ?? [],
+    ...out.errorJson(error),
+  }));
+  const ending =
+    failure ??
+    (only &&
+      new KitbagError(
+        only.code,
+        `${count(refused.length, "package")} could not be published`,
+        "the warnings above give each cause",
+      ));
+  out.partly(ending, { dryRun, packages }, (paint) => {
+    const rows = paint.table(
+      packages.map((one): Cell[] => [
+        MARKS[one.status],
+        labelOf(one),
+        one.version ?? "",
+        { text: one.status === "refused" ? "refused" : (one.access ?? ""), style: "dim" },
+      ]),
+    );
+    const counts = [...groupBy(outcomes, ({ status }) => status)]
+      .map(([status, { length }]) => `${length} ${status}`)
+      .sort((a, b) => Number(a.includes("refused")) - Number(b.includes("refused")));
+    return [
+      ...rows.flatMap((row, at) => [
+        row.replace("  ", " "),
+        ...paint.table(
+          dryRun ? (packages[at]?.files.map((file) => [file.path, formatBytes(file.size)]) ?? []) : [],
+          false,
+          4,
+        ),
+      ]),
+      counts.join(", ") + (dryRun ? " (dry run: nothing was stored)" : ""),
+    ];
+  });
+};

@@ -1,0 +1,89 @@
+import { join } from "node:path";
+import { isError, KitbagError } from "../../core/errors.ts";
+import { LIMITS, PUBLISHED } from "../../core/limits.ts";
+import { absolutePath } from "../../core/paths.ts";
+import { registryUrl } from "../../core/registry-url.ts";
+import type { Context } from "../../host/context.ts";
+import { ownPackages } from "../../ops/authored.ts";
+import { companyPolicy } from "../../ops/policies.ts";
+import { inDependencyOrder, readyToSend } from "../../ops/publish.ts";
+import type { Kind } from "../../protocol/wire.ts";
+import { OPERATOR } from "../../registry/access.ts";
+import { accountNamed, addUser, hasAdmin, makeLink } from "../../registry/accounts.ts";
+import { publish } from "../../registry/publish.ts";
+import { type Registry, registryOn } from "../../registry/registry.ts";
+import { listen } from "../../server/listen.ts";
+import { logTo } from "../../server/telemetry.ts";
+import type { Runner } from "../command-row.ts";
+import { wholeNumber } from "../flags.ts";
+import { openSession } from "../session.ts";
+import { VERSION } from "../version.ts";
+import { explained, storeFor } from "./admin.ts";
+
+const USUAL = { host: "127.0.0.1", port: 4870, publishes: 3000 };
+/** Where nobody reads the log, more than this of it is dropped rather than kept in memory. */
+const LOG_BACKLOG = 4 << 20;
+const MB = 1 << 20;
+
+export const run: Runner = async (_args, flags, out) => {
+  const { ctx } = openSession(flags, out);
+  const port = wholeNumber(flags, "port", 65_535) ?? USUAL.port;
+  const megabytes = (name: "maxFileMb" | "maxMb", usual: number): number =>
+    (wholeNumber(flags, name, LIMITS.packageBytes / MB) ?? usual / MB) * MB;
+  const limits = {
+    files: wholeNumber(flags, "maxFiles", LIMITS.packageFiles) ?? PUBLISHED.files,
+    fileBytes: megabytes("maxFileMb", PUBLISHED.fileBytes),
+    bytes: megabytes("maxMb", PUBLISHED.bytes),
+  };
+  const publishes = wholeNumber(flags, "publishLimit") ?? USUAL.publishes;
+  const url = flags.url === undefined ? undefined : registryUrl(flags.url);
+  const rules = companyPolicy(ctx, flags.policy && absolutePath(flags.policy, ctx.cwd, ctx.home));
+  if (ctx.env.KITBAG_DATABASE_URL && !ctx.env.KITBAG_S3_URL)
+    out.warn("without KITBAG_S3_URL the blobs are in `--data`, which every server must then share");
+
+  const store = await storeFor(ctx, flags, { timeoutMs: 15_000 });
+  await store.blobs.check().catch(explained);
+  const registry = registryOn(store, { ...rules, limits, publishes });
+  if (flags.examples) await publishExamples(ctx, registry).catch(explained);
+  const link = (await hasAdmin(store.db)) ? undefined : await store.db.write((db) => makeLink(db, OPERATOR));
+  process.stderr.on("error", () => {});
+  const { log, flush } = logTo(
+    (text) => process.stderr.writableLength > LOG_BACKLOG || process.stderr.write(text),
+  );
+  const server = await listen(registry, flags.host ?? USUAL.host, port, {
+    log,
+    url,
+    version: VERSION,
+    trustProxy: flags.trustProxy,
+  });
+  const stopped = new Promise<string>((resolve) => {
+    for (const signal of ["SIGINT", "SIGTERM"]) process.removeAllListeners(signal).once(signal, resolve);
+  });
+  const setup = link && (url ?? server.url) + link;
+  out.result({ url: server.url, setup: setup ?? null }, () => [
+    `listening on ${server.url}`,
+    ...(setup ? [`Set up the admin with this one-time link: ${setup}`] : []),
+  ]);
+  log("info", "stopping", { signal: await stopped });
+  await server.stop();
+  flush();
+};
+
+/** As public packages of an account that has no password. */
+async function publishExamples(ctx: Context, registry: Registry): Promise<void> {
+  const name = "examples";
+  await registry.db
+    .write((db) => addUser(db, OPERATOR, name, false))
+    .catch((error: unknown) => isError(error, "NAME_CONFLICT") || Promise.reject(error));
+  const caller = { user: await accountNamed(registry.db, name), scopes: ["publish"] as const, address: "" };
+  // The bundles are in dist/, beside the examples.
+  const found = await ownPackages(ctx, join(__dirname, "../examples"));
+  for (const one of inDependencyOrder(await Promise.all(found.map(readyToSend)))) {
+    await publish(registry, caller, { ...one, kind: one.kind as Kind, access: "public" }).catch(
+      (error: unknown) => {
+        if (!(error instanceof KitbagError) || error.code === "UNAVAILABLE") throw error;
+        ctx.report.warn(`an example was not published: ${error.message}`);
+      },
+    );
+  }
+}

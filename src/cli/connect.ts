@@ -1,0 +1,20 @@
+/** The registry that a command other than an install speaks to. */
+import { KitbagError } from "../core/errors.ts";
+import { registryUrl } from "../core/registry-url.ts";
+import { usualRegistry } from "../ops/workspace.ts";
+import type { Access } from "../protocol/wire.ts";
+import { RegistryApi } from "../sources/registry-api.ts";
+import type { Session } from "./session.ts";
+
+export function addressOf({ ctx, scope }: Session, typed?: string): string {
+  const url = typed === undefined ? (ctx.registry ?? usualRegistry(ctx, scope)) : registryUrl(typed);
+  if (url === undefined) throw new KitbagError("NO_REGISTRY", "no registry is named");
+  return url;
+}
+
+export const connect = (session: Session): RegistryApi => new RegistryApi(session.ctx, addressOf(session));
+
+export function accessOf(typed: string | undefined): Access | undefined {
+  if (typed === undefined || typed === "public" || typed === "internal" || typed === "private") return typed;
+  throw new KitbagError("USAGE", `there is no access "${typed}"`, "use public, internal or private");
+}

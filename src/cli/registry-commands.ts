@@ -1,0 +1,203 @@
+/** The commands that use or run a registry. */
+import { type CommandRow, oneOf } from "./command-row.ts";
+
+const registry = () => import("./commands/registry.ts");
+const login = () => import("./commands/login.ts");
+const admin = () => import("./commands/admin.ts");
+
+const PACKAGE = ["<package>", "a name, or kind:name"] as const;
+const USER = ["<name>", "the user"] as const;
+const ADDRESS = [
+  "[url]",
+  "the registry; by default the one that is named or that you last signed in to",
+] as const;
+
+function adminRow(
+  name: string,
+  run: keyof Awaited<ReturnType<typeof admin>> & `run${string}`,
+  summary: string,
+  argument?: CommandRow["argument"],
+  flags: CommandRow["flags"] = [],
+): CommandRow {
+  return { name, summary, argument, flags: [...flags, "data"], examples: [], load: oneOf(admin, run) };
+}
+
+export const REGISTRY_COMMANDS: readonly CommandRow[] = [
+  {
+    name: "search",
+    aliases: ["find"],
+    summary: "Search the registry by a few words, or by a whole task",
+    argument: ["[words...]", "without any, it lists every package"],
+    flags: ["kind", "limit", "page", "registry"],
+    examples: [
+      ["search pdf tables", "names, descriptions and bodies are searched"],
+      ["search review --kind role", "only roles"],
+    ],
+    load: oneOf(registry, "runSearch"),
+  },
+  {
+    name: "publish",
+    summary: "Check packages, and publish them to the registry",
+    argument: ["[path]", "a package; this folder by default"],
+    flags: [
+      ["all", "every package below the path, each after what it needs"],
+      "access",
+      ["allow", "let the scanner's findings of this rule pass; it takes an admin's key"],
+      ["dryRun", "list the files, and store nothing"],
+      "registry",
+      ["yes", "never ask"],
+    ],
+    examples: [
+      ["publish ./my-skill", "without a version in its frontmatter, it gets the next one"],
+      ["publish --all", "on every push: what has not changed is left as it is"],
+    ],
+    load: () => import("./commands/publish.ts"),
+  },
+  {
+    name: "yank",
+    summary: "Withdraw a published version",
+    argument: ["<package@version>", "a name, or kind:name, and its version"],
+    rest: ["[version]", "the version, as a word of its own"],
+    flags: ["recall", "reason", "undo", "registry", ["yes", "never ask"]],
+    examples: [
+      ["yank pdf@1.2.0", "locks that have it still install"],
+      ['yank pdf@1.2.0 --recall --reason "it leaks tokens"', "they fail, even from a cache"],
+    ],
+    load: oneOf(registry, "runYank"),
+  },
+  {
+    name: "owner",
+    summary: "Show, add and remove a package's maintainers",
+    flags: [],
+    examples: [["owner add pdf sam", "sam can now publish and yank pdf"]],
+    commands: [
+      {
+        name: "add",
+        summary: "Make a user a maintainer",
+        argument: PACKAGE,
+        rest: ["<user>", "the user"],
+        flags: ["registry"],
+        examples: [],
+        load: oneOf(registry, "runOwnerAdd"),
+      },
+      {
+        name: "remove",
+        aliases: ["rm"],
+        summary: "Remove a maintainer",
+        argument: PACKAGE,
+        rest: ["<user>", "the user"],
+        flags: ["registry"],
+        examples: [],
+        load: oneOf(registry, "runOwnerRemove"),
+      },
+      {
+        name: "list",
+        aliases: ["ls"],
+        summary: "Show the maintainers",
+        argument: PACKAGE,
+        flags: ["registry"],
+        examples: [],
+        load: oneOf(registry, "runOwnerList"),
+      },
+    ],
+  },
+  {
+    name: "login",
+    summary: "Sign in to a registry, and keep its key",
+    argument: ADDRESS,
+    flags: ["token", "user", "passwordStdin", "registry"],
+    examples: [
+      ["login https://kit.example.com", "asks for a name and a password, or a key"],
+      ["login https://kit.example.com --token - < key.txt", "without a terminal"],
+    ],
+    load: oneOf(login, "runLogin"),
+  },
+  {
+    name: "logout",
+    summary: "Forget a registry's key",
+    argument: ADDRESS,
+    flags: ["registry"],
+    examples: [["logout", "a key that `login` made is revoked too"]],
+    load: oneOf(login, "runLogout"),
+  },
+  {
+    name: "whoami",
+    summary: "Show who the registry takes you for",
+    flags: ["registry"],
+    examples: [["whoami", "the account, and the key's scopes"]],
+    load: oneOf(login, "runWhoami"),
+  },
+  {
+    name: "serve",
+    summary: "Run a registry",
+    flags: [
+      "data",
+      "host",
+      "port",
+      ["url", "the address that users know it by, behind a proxy"],
+      "trustProxy",
+      "examples",
+      "policy",
+      "maxFiles",
+      "maxFileMb",
+      "maxMb",
+      "publishLimit",
+    ],
+    more: `Storage:
+  KITBAG_DATABASE_URL   postgres://… in place of the embedded database
+  KITBAG_S3_URL         s3://bucket or https://host/bucket, with the usual AWS_ keys`,
+    examples: [
+      ["serve --examples", "on this machine, with something in it"],
+      ["serve --host 0.0.0.0 --url https://kit.example.com --trust-proxy", "behind a load balancer"],
+    ],
+    load: () => import("./commands/serve.ts"),
+  },
+  {
+    name: "admin",
+    summary: "Manage a registry's users, keys and storage, from its own machine",
+    flags: [],
+    examples: [
+      ["admin user add sam", "an account"],
+      ["admin token sam --scope read --expires 90d", "prints a key"],
+      ["admin backup ./backup", "while it is serving"],
+    ],
+    commands: [
+      {
+        name: "user",
+        summary: "Add, list and disable users",
+        flags: [],
+        examples: [],
+        commands: [
+          adminRow("add", "runUserAdd", "Make an account", USER, ["admin"]),
+          adminRow("link", "runUserLink", "Print a one-time link that sets a user's password", USER, [
+            ["url", "the registry's address"],
+          ]),
+          adminRow("list", "runUserList", "Show every user"),
+          adminRow("disable", "runUserDisable", "Shut out a user and their keys", USER),
+          adminRow("enable", "runUserEnable", "Let them in again", USER),
+        ],
+      },
+      adminRow("token", "runToken", "Print a new key for a user", USER, [
+        "scope",
+        "expires",
+        ["name", "what the key is for"],
+      ]),
+      adminRow("keys", "runKeys", "Show a user's keys", USER),
+      adminRow("revoke", "runRevoke", "Revoke a key", ["<id>", "as `admin keys` shows it"]),
+      adminRow("audit", "runAudit", "Show the latest writes", undefined, ["limit"]),
+      adminRow("backup", "runBackup", "Copy the database and the blobs to a new folder", [
+        "<folder>",
+        "where to",
+      ]),
+      adminRow("restore", "runRestore", "Fill an empty registry, on either database, from a backup", [
+        "<folder>",
+        "the backup",
+      ]),
+      adminRow("fsck", "runFsck", "Check the database, and every version against its digest"),
+      adminRow("gc", "runGc", "Delete the blobs that failed publishes left", undefined, [
+        "olderThan",
+        "dryRun",
+      ]),
+    ],
+  },
+];

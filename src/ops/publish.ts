@@ -1,0 +1,189 @@
+/** `kitbag publish`: checks packages and sends those that pass, each after what it needs. */
+import { isError, KitbagError } from "../core/errors.ts";
+import { idOf, KINDS, labelOf, type Named } from "../core/kinds.ts";
+import { PUBLISHED } from "../core/limits.ts";
+import type { Need } from "../core/needs.ts";
+import { absolutePath } from "../core/paths.ts";
+import { count, listSome } from "../core/text.ts";
+import { makeTree, type Tree } from "../core/tree.ts";
+import { type Context, withTask } from "../host/context.ts";
+import { realPath } from "../host/files.ts";
+import { tarGzOf } from "../pack/archive.ts";
+import type { About, Access, Published } from "../protocol/wire.ts";
+import { packagePath, type RegistryApi } from "../sources/registry-api.ts";
+import { type Own, ownPackages } from "./authored.ts";
+import { checkAll, failureOf } from "./check.ts";
+import { scanRuleIds } from "./gate.ts";
+import { inRankOrder, namesakes } from "./offers.ts";
+
+export interface PublishOptions {
+  readonly path: string;
+  readonly all?: boolean;
+  readonly access?: Access;
+  readonly allow?: readonly string[];
+  readonly dryRun?: boolean;
+}
+
+export interface Ready extends Named {
+  readonly path: string;
+  readonly tree: Tree;
+  readonly version?: string;
+  readonly needs: readonly Need[];
+}
+
+export interface Outcome extends Named {
+  readonly path: string;
+  readonly status: "published" | "unchanged" | "refused";
+  readonly version?: string;
+  readonly access?: Access;
+  readonly tree?: Tree;
+  readonly error?: KitbagError;
+}
+
+/** After one of these, the next package would fare no better. */
+const ENDING = [
+  "SIGN_IN_REQUIRED",
+  "SOURCE_UNREACHABLE",
+  "UNAVAILABLE",
+  "RATE_LIMITED",
+  "NO_REGISTRY",
+  "AUTH_FAILED",
+] as const;
+
+export async function readyToSend(own: Own): Promise<Ready> {
+  const { canonical, summary } = await own.fetch();
+  const tree = makeTree(canonical.files.filter(({ path }) => own.isPacked(path)));
+  return {
+    kind: own.kind,
+    name: own.name,
+    path: own.shown,
+    tree,
+    version: summary.version,
+    needs: summary.traits.needs,
+  };
+}
+
+export function inDependencyOrder(packages: readonly Ready[]): Ready[] {
+  const waiting = new Map(packages.map((one) => [idOf(one), one]));
+  const ordered: Ready[] = [];
+  const visit = (one: Ready | undefined): void => {
+    if (!one || !waiting.delete(idOf(one))) return;
+    for (const need of one.needs) visit(waiting.get(idOf(need)));
+    ordered.push(one);
+  };
+  for (const one of packages) visit(one);
+  return ordered;
+}
+
+/** `failure` is what ended it before every package had its turn. */
+export async function publish(
+  ctx: Context,
+  connect: () => RegistryApi,
+  options: PublishOptions,
+): Promise<{ outcomes: Outcome[]; failure?: KitbagError }> {
+  const { dryRun, access } = options;
+  const allow = scanRuleIds(options.allow);
+  const groups = await chosen(ctx, options);
+  const { api, limits } = await reach(ctx, connect, dryRun);
+  const outcomes: Outcome[] = [];
+  const refuse = ({ kind, name }: Named, path: string, error: KitbagError): number =>
+    outcomes.push({ kind, name, path, error, status: "refused" });
+
+  const ready: Ready[] = [];
+  for (const group of groups) {
+    let taken: Own | undefined;
+    for (const own of group) {
+      const checked = await checkAll([own], { allow, limits, anyFolder: own.isRepository });
+      const error =
+        failureOf(checked) ??
+        (taken &&
+          new KitbagError(
+            "NAME_CONFLICT",
+            `${taken.shown} has another ${labelOf(own)}, which goes first`,
+            "rename one, or list it in .kitbagignore",
+          ));
+      if (error) refuse(own, own.shown, error);
+      else ready.push(await readyToSend(own));
+      if (!error) taken = own;
+      const warnings = checked.flatMap(({ findings }) =>
+        findings.filter(({ severity }) => severity === "warning"),
+      );
+      if (!error && !options.all && warnings.length > 0)
+        ctx.report.warn(`\`kitbag check ${own.shown}\` has ${count(warnings.length, "warning")}`);
+    }
+  }
+
+  const query = new URLSearchParams({
+    access: access ?? "",
+    allow: allow.join(),
+    dryRun: String(dryRun ?? ""),
+  });
+  return withTask(ctx, "Publishing", async (task) => {
+    for (const one of inDependencyOrder(ready)) {
+      const { kind, name, path, tree, needs } = one;
+      task.update(labelOf(one));
+      // A rehearsal leaves nothing behind for the next to depend on.
+      const isUnasked =
+        !api ||
+        (dryRun &&
+          needs.some((need) =>
+            outcomes.some((done) => done.status === "published" && idOf(done) === idOf(need)),
+          ));
+      try {
+        const sent = isUnasked
+          ? undefined
+          : await api.json<Published>("PUT", `${packagePath(kind, name)}?${query}`, tarGzOf(tree.files));
+        for (const warning of sent?.warnings ?? []) ctx.report.warn(warning);
+        outcomes.push({
+          kind,
+          name,
+          path,
+          tree,
+          version: sent?.version ?? one.version,
+          access: sent?.access ?? access,
+          status: sent?.created === false ? "unchanged" : "published",
+        });
+      } catch (error) {
+        if (!isError(error)) throw error;
+        if (isError(error, ...ENDING) || /with the scope/.test((error as KitbagError).message))
+          return { outcomes, failure: error };
+        refuse(one, path, error);
+      }
+    }
+    return { outcomes };
+  });
+}
+
+/** Each package once, followed by any others of its name. */
+async function chosen(ctx: Context, { path, all }: PublishOptions): Promise<Own[][]> {
+  const found = (await ownPackages(ctx, path)).filter(({ kind }) => !KINDS[kind].pluginPart);
+  const groups = namesakes({ offers: inRankOrder(found) });
+  if (groups.length === 0)
+    throw new KitbagError("NO_PACKAGES", `${path} has only MCP servers, which a registry does not hold`);
+  const here = found.filter(({ folder }) => folder === realPath(absolutePath(path, ctx.cwd, ctx.home)));
+  if (all || groups.flat().length === 1) return groups;
+  if (here.length === 1) return [here];
+  throw new KitbagError(
+    "SELECTION_REQUIRED",
+    `${path} holds ${count(found.length, "package")}: ${listSome(found.map(labelOf))}`,
+    "give one package's folder, or publish every one with `--all`",
+  );
+}
+
+/** A dry run goes on without a registry. */
+async function reach(
+  ctx: Context,
+  connect: () => RegistryApi,
+  dryRun?: boolean,
+): Promise<{ api?: RegistryApi; limits: About["limits"] }> {
+  try {
+    const api = connect();
+    if (!api.key)
+      throw new KitbagError("SIGN_IN_REQUIRED", `publishing to ${api.url} needs an API key`, api.wayIn());
+    return { api, limits: { ...PUBLISHED, ...(await api.json<About>("GET", "/api/registry")).limits } };
+  } catch (error) {
+    if (!dryRun || !isError(error, ...ENDING)) throw error;
+    ctx.report.warn(`no registry was asked what it would say: ${error.message}`);
+    return { limits: PUBLISHED };
+  }
+}

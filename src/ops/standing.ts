@@ -1,0 +1,64 @@
+/** Asks the registries whether locked versions have been yanked or recalled since, in one request for each. */
+import { isError, KitbagError } from "../core/errors.ts";
+import { idOf, labelOf, type PackageId } from "../core/kinds.ts";
+import type { Locked } from "../core/lock.ts";
+import { indented, listSome } from "../core/text.ts";
+import { groupBy } from "../core/values.ts";
+import type { Context } from "../host/context.ts";
+import { withdrawn } from "../sources/registry.ts";
+import type { Sources } from "../sources/sources.ts";
+import { inRegistry } from "./releases.ts";
+
+export interface Standing {
+  readonly package?: PackageId;
+  readonly recalled: boolean;
+  readonly message: string;
+}
+
+/** A registry that does not answer stops no install. What it said last still holds. */
+export async function standingOf(
+  ctx: Context,
+  sources: Sources,
+  packages: readonly Locked[],
+): Promise<Standing[]> {
+  const groups = groupBy(
+    packages.filter(({ type }) => type === "registry"),
+    ({ source }) => source,
+  );
+  const lists = [...groups].map(async ([url, group]): Promise<Standing[]> => {
+    const { index } = await sources.registry(url);
+    const unknown = await Promise.all(group.map((locked) => index.find(inRegistry(locked), false))).then(
+      (found) => {
+        const unseen = group.filter((_, at) => !found[at]).map(labelOf);
+        return unseen.length > 0 && `it does not show you ${listSome(unseen)}`;
+      },
+      (error: unknown) => (isError(error) ? error.message : Promise.reject(error)),
+    );
+    const known = group.flatMap((locked) => {
+      const release = index
+        .lastSeen()
+        .get(idOf(inRegistry(locked)))
+        ?.versions.find(({ version }) => version === locked.version);
+      return release?.yanked
+        ? { package: idOf(locked), recalled: release.recalled, message: withdrawn(locked, release) }
+        : [];
+    });
+    return unknown && !ctx.offline
+      ? [...known, { recalled: false, message: `${url} could not be asked about recalls: ${unknown}` }]
+      : known;
+  });
+  return (await Promise.all(lists)).flat();
+}
+
+export async function refuseRecalled(
+  ctx: Context,
+  sources: Sources,
+  packages: readonly Locked[],
+): Promise<void> {
+  const all = await standingOf(ctx, sources, packages);
+  for (const { recalled, message, package: id } of all)
+    if (!recalled)
+      ctx.report.warn(id ? `${message}; it stays as it is locked, and \`kitbag update\` moves on` : message);
+  const [first, ...others] = all.filter(({ recalled }) => recalled).map(({ message }) => message);
+  if (first) throw new KitbagError("RECALLED", first + (others.length > 0 ? indented(others) : ""));
+}

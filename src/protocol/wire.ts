@@ -1,0 +1,146 @@
+/** What the registry's API takes and gives. The server validates with these and describes itself by them; the client uses only their types. */
+import * as z from "zod";
+
+export const ACCESS = ["public", "internal", "private"] as const;
+export const SCOPES = ["read", "publish", "shelf", "admin"] as const;
+
+export const Kind = z.enum(["skill", "role", "agent", "memory", "integration"]);
+export const Access = z.enum(ACCESS);
+export const Scope = z.enum(SCOPES);
+const Time = z.string().describe("ISO 8601, in UTC");
+/** PostgreSQL cannot store a NUL. */
+export const text = (most: number): z.ZodString =>
+  z
+    .string()
+    .max(most)
+    .regex(/^[^\0]*$/, "must not hold a NUL");
+
+export const Failure = z.object({
+  error: z.object({ code: z.string(), message: z.string(), hint: z.string() }),
+});
+
+export const Limits = z.object({ files: z.number(), fileBytes: z.number(), bytes: z.number() });
+export const About = z.object({
+  name: z.literal("kitbag"),
+  version: z.string(),
+  url: z.string(),
+  limits: Limits,
+});
+
+export const Dependency = z.object({
+  kind: Kind,
+  name: z.string(),
+  range: z.string().nullable(),
+  optional: z.boolean(),
+});
+
+export const Release = z.object({
+  version: z.string(),
+  digest: z.string().describe("Of the package's files, as a lock records it"),
+  dependencies: z.array(Dependency),
+  yanked: z.boolean().describe("Also true for a recalled version"),
+  recalled: z.boolean(),
+  reason: z.string().nullable(),
+  size: z.number().describe("Of the archive, in bytes"),
+  publishedAt: Time,
+  publishedBy: z.string(),
+});
+
+const Summary = z.object({ kind: Kind, name: z.string(), description: z.string(), access: Access });
+
+export const Package = Summary.extend({
+  latest: z
+    .string()
+    .nullable()
+    .describe("The highest version that is not yanked, and no prerelease if there is a release"),
+  maintainers: z.array(z.string()),
+  versions: z.array(Release).describe("The highest first"),
+});
+
+export const FileRecord = z.object({
+  path: z.string(),
+  size: z.number(),
+  sha256: z.string(),
+  executable: z.boolean(),
+});
+export const ReleaseInFull = Release.extend({
+  kind: Kind,
+  name: z.string(),
+  description: z.string(),
+  license: z.string().nullable(),
+  files: z.array(FileRecord),
+});
+
+export const Resolve = z.object({
+  packages: z.array(z.object({ kind: Kind, name: text(255) })).max(5000),
+  dependencies: z
+    .boolean()
+    .default(true)
+    .describe("Also give all that any of their versions needs, to any depth"),
+});
+export const Resolved = z.object({ packages: z.array(Package) });
+
+export const Published = z.object({
+  kind: Kind,
+  name: z.string(),
+  version: z.string(),
+  digest: z.string(),
+  access: Access,
+  created: z.boolean().describe("False where these bytes were published already"),
+  warnings: z.array(z.string()),
+});
+
+export const Result = Summary.extend({ version: z.string(), updatedAt: Time });
+export const Results = z.object({ results: z.array(Result), page: z.number(), hasMore: z.boolean() });
+
+export const Key = z.object({
+  id: z.string(),
+  name: z.string(),
+  scopes: z.array(Scope),
+  createdAt: Time,
+  expiresAt: Time.nullable(),
+  lastUsedAt: Time.nullable(),
+  revokedAt: Time.nullable(),
+});
+export const NewKey = Key.extend({ key: z.string().describe("Shown only this once"), user: z.string() });
+export const KeyRequest = z.object({
+  name: text(100).default("key"),
+  scopes: z.array(Scope).min(1).optional(),
+  expiresInDays: z.number().positive().max(36_500).optional(),
+});
+export const User = z.object({
+  name: z.string(),
+  admin: z.boolean(),
+  disabled: z.boolean(),
+  createdAt: Time,
+});
+export const Identity = z.object({ name: z.string(), admin: z.boolean(), key: Key });
+export const Event = z.object({
+  id: z.number(),
+  at: Time,
+  actor: z.string(),
+  action: z.string(),
+  subject: z.string(),
+  detail: z.string(),
+  address: z.string(),
+});
+
+export type Kind = z.infer<typeof Kind>;
+export type Access = z.infer<typeof Access>;
+export type Scope = z.infer<typeof Scope>;
+export type Limits = z.infer<typeof Limits>;
+export type About = z.infer<typeof About>;
+export type Dependency = z.infer<typeof Dependency>;
+export type Release = z.infer<typeof Release>;
+export type ReleaseInFull = z.infer<typeof ReleaseInFull>;
+export type FileRecord = z.infer<typeof FileRecord>;
+export type Package = z.infer<typeof Package>;
+export type Published = z.infer<typeof Published>;
+export type Result = z.infer<typeof Result>;
+export type Results = z.infer<typeof Results>;
+export type Key = z.infer<typeof Key>;
+export type NewKey = z.infer<typeof NewKey>;
+export type KeyRequest = z.infer<typeof KeyRequest>;
+export type User = z.infer<typeof User>;
+export type Identity = z.infer<typeof Identity>;
+export type Event = z.infer<typeof Event>;

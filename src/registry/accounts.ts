@@ -1,0 +1,198 @@
+/** Users, the one-time links by which they get a password, and signing in. */
+import { KitbagError } from "../core/errors.ts";
+import { sha256 } from "../core/tree.ts";
+import type { KeyRequest, NewKey, User } from "../protocol/wire.ts";
+import type { Account, Caller, SignedIn } from "./access.ts";
+import { record } from "./audit.ts";
+import { alone, type Database, type Queries, type Reader, timeOf } from "./db.ts";
+import { createKey, secret } from "./keys.ts";
+import { hashPassword, isPassword } from "./passwords.ts";
+import { attempt, forgive } from "./throttle.ts";
+
+const LINK_MS = 7 * 86_400_000;
+/** Failures in one window. The first alone must not let a stranger lock somebody out. */
+const FAILURES = { nameAtAddress: 10, address: 100, name: 200 };
+
+interface UserRow {
+  readonly id: number;
+  readonly name: string;
+  readonly password: string | null;
+  readonly admin: number;
+  readonly disabled: number;
+  readonly created_at: number;
+}
+
+const accountOf = ({ id, name, admin }: UserRow): Account => ({ id, name, admin: admin === 1 });
+const userOf = (row: UserRow): User => ({
+  name: row.name,
+  admin: row.admin === 1,
+  disabled: row.disabled === 1,
+  createdAt: timeOf(row.created_at),
+});
+const rowNamed = (db: Reader, name: string): Promise<UserRow | undefined> =>
+  db.get("SELECT * FROM users WHERE name = ?", name.trim().toLowerCase());
+
+async function existing(db: Reader, name: string): Promise<UserRow> {
+  const row = await rowNamed(db, name);
+  if (!row)
+    throw new KitbagError(
+      "NOT_FOUND",
+      `there is no user named "${name}"`,
+      "an admin adds one with `kitbag admin user add`",
+    );
+  return row;
+}
+
+export const accountNamed = async (db: Reader, name: string): Promise<Account> =>
+  accountOf(await existing(db, name));
+export const allUsers = async (db: Reader): Promise<User[]> =>
+  (await db.all<UserRow>("SELECT * FROM users ORDER BY name")).map(userOf);
+export const hasAdmin = async (db: Reader): Promise<boolean> =>
+  (await db.get("SELECT id FROM users WHERE admin = 1 LIMIT 1")) !== undefined;
+
+export async function addUser(db: Queries, caller: Caller, typed: string, admin: boolean): Promise<Account> {
+  const name = typed.trim().toLowerCase();
+  if (!/^[a-z0-9][a-z0-9._@-]{0,63}$/.test(name))
+    throw new KitbagError(
+      "REQUEST_INVALID",
+      `${JSON.stringify(typed)} cannot be a user's name`,
+      "use at most 64 letters, digits and . _ @ -, starting with a letter or digit",
+    );
+  const [row] = await db.all<UserRow>(
+    "INSERT INTO users (name, admin, created_at) VALUES (?, ?, ?) ON CONFLICT (name) DO NOTHING RETURNING *",
+    name,
+    Number(admin),
+    Date.now(),
+  );
+  if (!row)
+    throw new KitbagError("NAME_CONFLICT", `there is a user named "${name}" already`, "choose another name");
+  await record(db, caller, "user.add", name, admin ? "admin" : "");
+  return accountOf(row);
+}
+
+export function changeUser(
+  database: Database,
+  caller: Caller,
+  name: string,
+  change: { admin?: boolean; disabled?: boolean },
+): Promise<User> {
+  return database.write(async (db) => {
+    const old = await existing(db, name);
+    if (old.id === caller.user?.id)
+      throw new KitbagError(
+        "FORBIDDEN",
+        "an admin cannot disable or demote their own account",
+        "ask another admin",
+      );
+    const row = {
+      ...old,
+      admin: Number(change.admin ?? old.admin),
+      disabled: Number(change.disabled ?? old.disabled),
+    };
+    await db.run("UPDATE users SET admin = ?, disabled = ? WHERE id = ?", row.admin, row.disabled, row.id);
+    await record(db, caller, "user.change", row.name, JSON.stringify(change));
+    return userOf(row);
+  });
+}
+
+/** Gives the path of a link that sets a user's password, or with no user makes the first admin. */
+export async function makeLink(db: Queries, caller: Caller, user?: Account): Promise<string> {
+  const token = secret("setup");
+  await db.run("DELETE FROM links WHERE user_id = ? OR expires_at < ?", user?.id ?? null, Date.now());
+  await db.run("INSERT INTO links VALUES (?, ?, ?)", sha256(token), user?.id ?? null, Date.now() + LINK_MS);
+  if (user) await record(db, caller, "user.link", user.name);
+  return `/setup?token=${token}`;
+}
+
+/** Whose link it is; no user for the first admin's. */
+export async function openLink(db: Reader, token: string): Promise<{ user?: Account }> {
+  const link = await db.get<{ user_id: number | null }>(
+    "SELECT user_id FROM links WHERE hash = ? AND expires_at > ?",
+    sha256(token),
+    Date.now(),
+  );
+  const row = link?.user_id
+    ? await db.get<UserRow>("SELECT * FROM users WHERE id = ? AND disabled = 0", link.user_id)
+    : undefined;
+  if (link && (link.user_id ? row : !(await hasAdmin(db)))) return { user: row && accountOf(row) };
+  throw new KitbagError(
+    "NOT_FOUND",
+    "this link has been used, has expired or is not whole",
+    "ask for a new one, which `kitbag admin user link` makes",
+  );
+}
+
+export async function useLink(
+  database: Database,
+  address: string,
+  token: string,
+  name: string,
+  password: string,
+): Promise<Account> {
+  await openLink(database, token);
+  const hash = await hashPassword(password);
+  return database.write(async (db) => {
+    await alone(db);
+    const user = (await openLink(db, token)).user ?? (await addUser(db, { scopes: [], address }, name, true));
+    await db.run("DELETE FROM links WHERE hash = ?", sha256(token));
+    await storePassword(db, { user, address }, hash);
+    return user;
+  });
+}
+
+async function storePassword(
+  db: Queries,
+  caller: Pick<SignedIn, "user" | "address">,
+  hash: string,
+): Promise<void> {
+  await db.run("UPDATE users SET password = ? WHERE id = ?", hash, caller.user.id);
+  await record(db, caller, "user.password", caller.user.name);
+}
+
+/** Somebody who has just given their password, and so can do all that their account can. */
+async function provenBy(
+  database: Database,
+  address: string,
+  typed: string,
+  password: string,
+): Promise<SignedIn> {
+  const name = typed.trim().toLowerCase();
+  const limits = {
+    [`sign-in ${name} ${address}`]: FAILURES.nameAtAddress,
+    [`sign-in from ${address}`]: FAILURES.address,
+    [`sign-in as ${name}`]: FAILURES.name,
+  };
+  await attempt(database, "failed sign-ins", limits);
+  const row = await rowNamed(database, name);
+  if (!(await isPassword(password, row?.password)) || !row || row.disabled)
+    throw new KitbagError(
+      "SIGN_IN_REQUIRED",
+      "the name or the password is wrong",
+      "try again, or ask an admin for a link that sets a new password",
+    );
+  await database.write((db) => forgive(db, limits));
+  return { user: accountOf(row), scopes: ["admin"], address };
+}
+
+export async function signIn(
+  database: Database,
+  address: string,
+  name: string,
+  password: string,
+  request: KeyRequest,
+): Promise<NewKey> {
+  const caller = await provenBy(database, address, name, password);
+  return database.write((db) => createKey(db, caller, caller.user, request));
+}
+
+export async function changePassword(
+  database: Database,
+  address: string,
+  name: string,
+  old: string,
+  password: string,
+): Promise<void> {
+  const caller = await provenBy(database, address, name, old);
+  const hash = await hashPassword(password);
+  await database.write((db) => storePassword(db, caller, hash));
+}

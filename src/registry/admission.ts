@@ -1,0 +1,86 @@
+/** Whether a Tree may become a release: by `check`, the scanner and the operator's policy. It needs no database. */
+
+import type { Summary } from "../check/check-entry.ts";
+import { checkPackage } from "../check/check-package.ts";
+import { isPortableName } from "../check/rules.ts";
+import { KitbagError } from "../core/errors.ts";
+import { isEnvFile } from "../core/file-types.ts";
+import { KINDS, labelOf, type Named } from "../core/kinds.ts";
+import type { Rules } from "../core/policy.ts";
+import { count, indented } from "../core/text.ts";
+import type { Tree } from "../core/tree.ts";
+import { violationsOf } from "../policy/violations.ts";
+import type { Limits } from "../protocol/wire.ts";
+
+export interface Settings extends Rules {
+  readonly limits: Limits;
+  /** For each account, in one window of the throttle. */
+  readonly publishes: number;
+}
+
+/** `allow` are the scanner's rules that an admin accepts. Where the policy names a level, only its own exceptions count. */
+export function admit(
+  { limits, policy = {}, allow: exceptions }: Settings,
+  named: Named,
+  tree: Tree,
+  allow: readonly string[],
+): Summary {
+  const { kind, name } = named;
+  const { entry, singleFile } = KINDS[kind];
+  const label = labelOf(named);
+  const invalid = (message: string, hint: string): KitbagError =>
+    new KitbagError("PACKAGE_INVALID", message, hint);
+  if (!isPortableName(name))
+    throw invalid(
+      `"${name}" cannot be a name in a registry`,
+      "use at most 64 of a-z, 0-9 and single hyphens",
+    );
+  if (!tree.files.some(({ path }) => path === entry))
+    throw invalid(`the upload has no ${entry} at its top`, "check the kind, and the archive's layout");
+  const stray = tree.files.find(({ path }) => isEnvFile(path) || (singleFile && path !== entry));
+  if (stray) throw invalid(`${label} may not hold ${stray.path}`, "leave it out, as `kitbag publish` does");
+
+  const { summary, findings } = checkPackage({ kind, entry, limits, files: tree.files }, name);
+  const stopping = findings.filter(({ rule, severity, exception }) => {
+    if (!exception) return severity === "error";
+    if (
+      policy.scan === "off" ||
+      exceptions?.get(label)?.includes(exception) ||
+      (!policy.scan && allow.includes(rule))
+    )
+      return false;
+    return severity === "error" || policy.scan === "warning";
+  });
+  if (stopping.length > 0) {
+    const lines = indented(
+      stopping.map(
+        ({ file, line, message, rule, exception }) =>
+          `${file}:${line}: ${message} [${(policy.scan && exception) || rule}]`,
+      ),
+    );
+    if (!stopping.every(({ exception }) => exception))
+      throw new KitbagError("CHECK_FAILED", `${label} has ${count(stopping.length, "error")}${lines}`);
+    const way = policy.scan
+      ? "the operator can list the bracketed finding under [allow] in the policy"
+      : "an admin's key can publish it with `--allow <rule>`";
+    throw new KitbagError(
+      "SCAN_BLOCKED",
+      `the registry's scanner stopped ${label}${lines}`,
+      `mend those lines; or ${way}`,
+    );
+  }
+  if (summary.name !== name)
+    throw invalid(
+      `${entry} has the name "${summary.name}", and it was sent as "${name}"`,
+      "publish it under its own name",
+    );
+  const { traits, license } = summary;
+  const broken = violationsOf(policy, { kind, servers: traits.servers, contents: { tree, traits, license } });
+  if (broken.length > 0)
+    throw new KitbagError(
+      "POLICY_DENIED",
+      broken.map(({ key, problem }) => `${label} ${problem} (the registry's policy.${key})`).join("\n  "),
+      "change the package, or ask the registry's operator",
+    );
+  return summary;
+}

@@ -1,0 +1,204 @@
+/**
+ * A backup is a folder that suits either database: `tables/<name>.jsonl` with one row a line, `blobs/`, and last of
+ * all `backup.json`, which gives its version and each table's hash. The search index is made anew on restoring.
+ */
+import { createHash } from "node:crypto";
+import { createReadStream } from "node:fs";
+import { mkdir, open, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { createInterface } from "node:readline";
+import { KitbagError, refuseNewer } from "../core/errors.ts";
+import { sha256 } from "../core/tree.ts";
+import { isFields, tryJson, valueAt } from "../core/values.ts";
+import { exists, listFolder, readIfPresent } from "../host/files.ts";
+import { OPERATOR } from "./access.ts";
+import { record } from "./audit.ts";
+import { type Blobs, folderBlobs, readBlob } from "./blobs.ts";
+import { alone, type Queries, type Reader, type Value } from "./db.ts";
+import { migrate, SCHEMA_VERSION, schemaVersion } from "./migrations.ts";
+import { reindex } from "./search-index.ts";
+import type { Store } from "./store.ts";
+
+const VERSION = 1;
+const INDEX = "backup.json";
+const PAGE = 500;
+/** Each with its key, and after those that it refers to. */
+const TABLES: Readonly<Record<string, readonly string[]>> = {
+  users: ["id"],
+  keys: ["id"],
+  links: ["hash"],
+  packages: ["id"],
+  maintainers: ["package_id", "user_id"],
+  releases: ["id"],
+  dependants: ["package_id", "needed"],
+  downloads: ["package_id", "day"],
+  audit: ["id"],
+};
+
+type Row = Readonly<Record<string, Value>>;
+export type Counts = Readonly<Record<"users" | "packages" | "releases" | "blobs", number>>;
+
+/** A table's rows, a page at a time. */
+export async function* pagesOf<T = Row>(db: Reader, table: string, columns = "*"): AsyncGenerator<T[]> {
+  const key = TABLES[table] ?? [];
+  for (let last: Row | undefined; ; ) {
+    const after = last ? `WHERE (${key}) > (${key.map(() => "?")})` : "";
+    const values = last ? key.map((column) => last?.[column] ?? null) : [];
+    const rows: Row[] = await db.all(
+      `SELECT ${columns} FROM ${table} ${after} ORDER BY ${key} LIMIT ${PAGE}`,
+      ...values,
+    );
+    if (rows.length === 0) return;
+    yield rows as T[];
+    last = rows.at(-1);
+  }
+}
+
+export async function blobsInUse(db: Reader): Promise<Set<string>> {
+  return new Set(
+    (await db.all<{ blob: string }>("SELECT DISTINCT blob FROM releases")).map(({ blob }) => blob),
+  );
+}
+
+async function copyBlobs(
+  hashes: Iterable<string>,
+  from: Blobs,
+  to: Blobs,
+  damaged: (hash: string) => Error,
+): Promise<void> {
+  await to.check();
+  const queue = hashes[Symbol.iterator]();
+  const copy = async (): Promise<void> => {
+    for (let next = queue.next(); !next.done; next = queue.next()) {
+      const bytes = await readBlob(from, next.value);
+      if (!bytes || sha256(bytes) !== next.value) throw damaged(next.value);
+      await to.put(next.value, bytes);
+    }
+  };
+  await Promise.all([copy(), copy(), copy(), copy()]);
+}
+
+export async function backUp({ db, blobs }: Store, folder: string): Promise<Counts> {
+  if (listFolder(folder).length > 0)
+    throw new KitbagError("NOT_OWNED", `${folder} is not empty`, "give a new folder for each backup");
+  await mkdir(join(folder, "tables"), { recursive: true, mode: 0o700 });
+  const tables: Record<string, { rows: number; sha256: string }> = {};
+  const used = await db.snapshot(async (moment) => {
+    for (const table of Object.keys(TABLES)) {
+      const [file, hash] = [
+        await open(join(folder, "tables", `${table}.jsonl`), "wx", 0o600),
+        createHash("sha256"),
+      ];
+      let rows = 0;
+      for await (const page of pagesOf(moment, table)) {
+        // JSON leaves U+2028 and U+2029 as they are, and some readers end a line there.
+        const text = page
+          .map((row) => `${JSON.stringify(row)}\n`)
+          .join("")
+          .replace(/[\u2028\u2029]/g, (char) => `\\u${char.charCodeAt(0).toString(16)}`);
+        await file.writeFile(text);
+        hash.update(text);
+        rows += page.length;
+      }
+      await file.sync().finally(() => file.close());
+      tables[table] = { rows, sha256: hash.digest("hex") };
+    }
+    return blobsInUse(moment);
+  });
+  await copyBlobs(
+    used,
+    blobs,
+    folderBlobs(join(folder, "blobs")),
+    (hash) =>
+      new KitbagError(
+        "BACKUP_INVALID",
+        `the blob ${hash} is missing or damaged, so the backup is not whole`,
+        "`kitbag admin fsck` names its release; copy the blob back from an earlier backup",
+      ),
+  );
+  await writeFile(
+    join(folder, INDEX),
+    `${JSON.stringify({ version: VERSION, schema: SCHEMA_VERSION, createdAt: new Date(), tables }, null, 2)}\n`,
+    { flush: true },
+  );
+  const rowsIn = (table: string): number => tables[table]?.rows ?? 0;
+  return {
+    users: rowsIn("users"),
+    packages: rowsIn("packages"),
+    releases: rowsIn("releases"),
+    blobs: used.size,
+  };
+}
+
+/** Into an empty registry, all at once or not at all. `store` has not been migrated, since the backup may be of an older schema. */
+export async function restore({ db: database, blobs }: Store, folder: string): Promise<Counts> {
+  const invalid = (problem: string): KitbagError => new KitbagError("BACKUP_INVALID", `${folder} ${problem}`);
+  const index = tryJson(readIfPresent(join(folder, INDEX))?.toString() ?? "");
+  const [schema, tables] = [valueAt(index, "schema"), valueAt(index, "tables")];
+  refuseNewer(join(folder, INDEX), valueAt(index, "version"), VERSION);
+  refuseNewer(`the database in ${folder}`, schema, SCHEMA_VERSION);
+  if (typeof schema !== "number" || !isFields(tables))
+    throw invalid(`has no sound ${INDEX}, so it is no finished backup`);
+  await migrate(database, schema);
+
+  const counts = await database.write(async (db) => {
+    await alone(db);
+    if ((await db.get("SELECT id FROM users LIMIT 1")) || (await schemaVersion(db)) !== schema)
+      throw new KitbagError(
+        "NOT_OWNED",
+        "the registry is not empty, so nothing was restored",
+        "restore into a new folder or a new database",
+      );
+    await db.run("DELETE FROM links");
+    const rows: Record<string, number> = {};
+    for (const table of Object.keys(TABLES).filter((one) => one in tables)) {
+      const file = join(folder, "tables", `${table}.jsonl`);
+      const hash = createHash("sha256");
+      for await (const chunk of exists(file) ? createReadStream(file) : []) hash.update(chunk);
+      if (!exists(file) || hash.digest("hex") !== valueAt(tables, table, "sha256"))
+        throw invalid(`has a missing or damaged tables/${table}.jsonl`);
+      rows[table] = await load(db, table, file);
+    }
+    await rebuildIndex(db);
+    const used = await blobsInUse(db);
+    await copyBlobs(used, folderBlobs(join(folder, "blobs")), blobs, (hash) =>
+      invalid(`has a missing or damaged blob ${hash}`),
+    );
+    await record(db, OPERATOR, "restore", String(valueAt(index, "createdAt")));
+    return {
+      users: rows.users ?? 0,
+      packages: rows.packages ?? 0,
+      releases: rows.releases ?? 0,
+      blobs: used.size,
+    };
+  });
+  await migrate(database);
+  return counts;
+}
+
+async function load(db: Queries, table: string, file: string): Promise<number> {
+  let [rows, isSerial] = [0, false];
+  for await (const line of createInterface({ input: createReadStream(file) })) {
+    const row: Row = JSON.parse(line);
+    const columns = Object.keys(row).map((column) => `"${column.replaceAll('"', "")}"`);
+    await db.run(
+      `INSERT INTO ${table} (${columns}) VALUES (${columns.map(() => "?")})`,
+      ...Object.values(row),
+    );
+    [rows, isSerial] = [rows + 1, typeof row.id === "number"];
+  }
+  if (isSerial && db.dialect === "postgres")
+    await db.all(`SELECT setval(pg_get_serial_sequence('${table}', 'id'), max(id)) FROM ${table}`);
+  return rows;
+}
+
+export async function rebuildIndex(db: Queries): Promise<void> {
+  const latest =
+    "id, (SELECT terms FROM releases r WHERE r.package_id = packages.id AND r.version = packages.latest) AS terms";
+  for await (const page of pagesOf<{ id: number; terms: string | null }>(db, "packages", latest))
+    await reindex(
+      db,
+      page.map(({ id, terms }) => ({ id, now: terms ?? undefined })),
+    );
+  if (db.dialect === "postgres") await db.run("ANALYZE");
+}

@@ -1,0 +1,225 @@
+/** Makes a Tree a release. Its blob is stored first, and then one transaction makes all of it visible. */
+import { promisify } from "node:util";
+import { gzip } from "node:zlib";
+import { inc, rcompare } from "semver";
+import type { Summary } from "../check/check-entry.ts";
+import { KitbagError } from "../core/errors.ts";
+import { idOf, KINDS, labelOf, type Named } from "../core/kinds.ts";
+import { EVERYTHING } from "../core/needs.ts";
+import { indented, oneLine } from "../core/text.ts";
+import { sha256, type Tree } from "../core/tree.ts";
+import { tarOf } from "../pack/archive.ts";
+import {
+  ACCESS,
+  type Access,
+  type Dependency,
+  type FileRecord,
+  type Kind,
+  type Published,
+} from "../protocol/wire.ts";
+import { inRange, plainVersion } from "../resolve/versions.ts";
+import { asReader, can, type SignedIn } from "./access.ts";
+import { admit } from "./admission.ts";
+import { record } from "./audit.ts";
+import type { Queries } from "./db.ts";
+import { changeAccess, isMaintainer, locked, settleLatest } from "./maintenance.ts";
+import { findPackages, type PackageRow, RELEASE_COLUMNS, type ReleaseRow } from "./packages.ts";
+import type { Registry } from "./registry.ts";
+import { termsOfPackage } from "./search-terms.ts";
+
+export interface Upload extends Named {
+  readonly kind: Kind;
+  readonly tree: Tree;
+  /** Stays as it is where none is given; a new package is internal. */
+  readonly access?: Access;
+  /** For a package whose entry file gives none. */
+  readonly version?: string;
+  readonly allow?: readonly string[];
+  /** Answers as a real one would, and stores nothing. */
+  readonly dryRun?: boolean;
+}
+
+class Rehearsed {
+  constructor(readonly result: Published) {}
+}
+
+export async function publish(registry: Registry, caller: SignedIn, upload: Upload): Promise<Published> {
+  const { db: database, blobs, settings } = registry;
+  const { kind, name, tree, dryRun } = upload;
+  const allow = can(caller, "admin") ? (upload.allow ?? []) : [];
+  const summary = admit(settings, upload, tree, allow);
+  const declared = declaredVersion(summary, upload);
+  const needs = summary.traits.needs.map(
+    (need): Dependency => ({
+      kind: need.kind as Kind,
+      name: need.name,
+      range: need.range ?? null,
+      optional: need.optional ?? false,
+    }),
+  );
+  const terms = termsOfPackage(
+    name,
+    summary.description,
+    tree.files.find(({ path }) => path === KINDS[kind].entry)?.bytes,
+  );
+  const files = tree.files.map(
+    ({ path, bytes, hash, executable }): FileRecord => ({
+      path,
+      size: bytes.length,
+      sha256: hash,
+      executable,
+    }),
+  );
+
+  // Refusing early spares the store a blob that nothing would name.
+  const before = await database.get<PackageRow>(
+    "SELECT * FROM packages WHERE name = ? AND kind = ?",
+    name,
+    kind,
+  );
+  if (before) await refuseStranger(database, caller, before);
+  const needed = await dependenciesOf(registry, caller, upload, needs);
+  const stored =
+    before &&
+    (await database.get<Pick<ReleaseRow, "blob" | "size">>(
+      "SELECT blob, size FROM releases WHERE package_id = ? AND digest = ?",
+      before.id,
+      tree.digest,
+    ));
+  const archive = stored || dryRun ? undefined : await promisify(gzip)(tarOf(tree.files));
+  const { blob, size } = stored ?? { blob: sha256(archive ?? ""), size: archive?.length ?? 0 };
+  if (archive) await blobs.put(blob, archive);
+
+  async function commit(db: Queries): Promise<Published> {
+    const now = Date.now();
+    const [made] = await db.all<{ id: number }>(
+      "INSERT INTO packages (kind, name, access, description, revision, created_at, updated_at) VALUES (?, ?, ?, '', 0, ?, ?) ON CONFLICT (name, kind) DO NOTHING RETURNING id",
+      kind,
+      name,
+      upload.access ?? "internal",
+      now,
+      now,
+    );
+    if (made) await db.run("INSERT INTO maintainers VALUES (?, ?)", made.id, caller.user.id);
+    const row = await locked(db, upload);
+    await refuseStranger(db, caller, row);
+    const releases = await db.all<ReleaseRow>(
+      `SELECT ${RELEASE_COLUMNS} FROM releases r WHERE package_id = ? ORDER BY id DESC`,
+      row.id,
+    );
+    const { version, created } = versionFor(upload, declared, releases);
+    const access = upload.access ?? row.access;
+    await changeAccess(db, caller, row, access);
+    if (created) {
+      await db.run(
+        `INSERT INTO releases (package_id, version, digest, blob, size, state, needs, user_id, created_at, license, description, files, terms)
+          VALUES (?, ?, ?, ?, ?, 'ok', ?, ?, ?, ?, ?, ?, ?)`,
+        row.id,
+        version,
+        tree.digest,
+        blob,
+        size,
+        JSON.stringify(needs),
+        caller.user.id,
+        now,
+        summary.license ? storable(summary.license) : null,
+        storable(summary.description),
+        JSON.stringify(files),
+        terms,
+      );
+      await record(db, caller, "publish", `${idOf(upload)}@${version}`, [tree.digest, ...allow].join(" "));
+      await settleLatest(db, row);
+    }
+    const warnings = [
+      ...needed.flatMap((one) =>
+        ACCESS.indexOf(one.access) > ACCESS.indexOf(access)
+          ? `${labelOf(upload)} is ${access} and needs ${labelOf(one)}, which is ${one.access}, so not everybody who can read it can install it`
+          : [],
+      ),
+      ...releases.flatMap((one) =>
+        one.version === version && one.state === "yanked" ? `${labelOf(upload)} ${version} stays yanked` : [],
+      ),
+    ];
+    const result = { kind, name, version, digest: tree.digest, access, created, warnings };
+    if (dryRun) throw new Rehearsed(result);
+    return result;
+  }
+  return database
+    .write(commit)
+    .catch((error: unknown) => (error instanceof Rehearsed ? error.result : Promise.reject(error)));
+}
+
+const storable = (text: string): string => oneLine(text.replaceAll("\0", "")).slice(0, 4096);
+
+/** `metadata.version` is free text to the specification, so one that is no version counts as none. */
+function declaredVersion({ version }: Summary, upload: Upload): string | undefined {
+  const [own, given] = [version, upload.version].map(plainVersion);
+  if (upload.version !== undefined && (!given || (own && own !== given)))
+    throw new KitbagError(
+      "PACKAGE_INVALID",
+      given
+        ? `it was sent as ${given}, and its entry file says ${own}`
+        : `"${upload.version}" is not a version`,
+      "send the version that the file has, like 1.2.0",
+    );
+  return own ?? given;
+}
+
+/** Without a version of its own, only the newest release counts as the same, so that going back to earlier bytes makes a new one. */
+function versionFor(
+  upload: Upload,
+  declared: string | undefined,
+  newestFirst: readonly ReleaseRow[],
+): { version: string; created: boolean } {
+  const { digest } = upload.tree;
+  const recalled = newestFirst.find((one) => one.digest === digest && one.state === "recalled");
+  if (recalled)
+    throw new KitbagError(
+      "RECALLED",
+      `these bytes were recalled as ${labelOf(upload)} ${recalled.version}: ${recalled.reason}`,
+      "mend the package, and publish that",
+    );
+  const [highest] = newestFirst.map(({ version }) => version).sort(rcompare);
+  const same = declared ? newestFirst.find(({ version }) => version === declared) : newestFirst[0];
+  if (same?.digest === digest) return { version: same.version, created: false };
+  if (same && declared)
+    throw new KitbagError(
+      "VERSION_EXISTS",
+      `${labelOf(upload)}@${declared} is already published with different contents`,
+    );
+  return { version: declared ?? (highest && inc(highest, "patch")) ?? "1.0.0", created: true };
+}
+
+async function refuseStranger(db: Pick<Queries, "get">, caller: SignedIn, row: PackageRow): Promise<void> {
+  if (await isMaintainer(db, caller, row)) return;
+  throw new KitbagError(
+    "FORBIDDEN",
+    `the name ${idOf(row)} is taken, and ${caller.user.name} is not one of its maintainers`,
+    "choose another name, or ask a maintainer to run `kitbag owner add`",
+  );
+}
+
+async function dependenciesOf(
+  { db, catalogue }: Registry,
+  caller: SignedIn,
+  named: Named,
+  needs: readonly Dependency[],
+): Promise<readonly PackageRow[]> {
+  const required = needs.filter(({ name, optional }) => name !== EVERYTHING && !optional);
+  const rows = required.length > 0 ? await findPackages(db, asReader(caller), required) : [];
+  const found = new Map((await catalogue.describeAll(rows)).map(({ value }) => [idOf(value), value]));
+  const lines = required.flatMap((need) => {
+    const there = found.get(idOf(need));
+    if (there?.versions.some(({ version, yanked }) => !yanked && inRange(version, need.range ?? undefined)))
+      return [];
+    return there
+      ? `${labelOf(need)} ${need.range ?? "in any version"}, and ${there.latest ? `the latest is ${there.latest}` : "every version is yanked"}`
+      : labelOf(need);
+  });
+  if (lines.length === 0) return rows;
+  throw new KitbagError(
+    "DEPENDENCY_MISSING",
+    `${labelOf(named)} needs what the registry does not have${indented(lines)}`,
+    "publish that first; `kitbag publish --all` goes in the right order",
+  );
+}

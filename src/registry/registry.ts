@@ -1,0 +1,28 @@
+/** A running registry: its stores and settings. All that it keeps in memory can be lost, so any number can share the stores. */
+import type { Settings } from "./admission.ts";
+import { Contents } from "./contents.ts";
+import { Downloads } from "./downloads.ts";
+import { Catalogue } from "./packages.ts";
+import type { Store } from "./store.ts";
+
+export interface Registry extends Store {
+  readonly settings: Settings;
+  readonly catalogue: Catalogue;
+  readonly contents: Contents;
+  readonly downloads: Downloads;
+}
+
+export const registryOn = (store: Store, settings: Settings): Registry => ({
+  ...store,
+  settings,
+  catalogue: new Catalogue(store.db),
+  contents: new Contents(store.blobs),
+  downloads: new Downloads(),
+});
+
+/** What a server does every few seconds, and as it stops. */
+export async function tidy({ db, downloads }: Registry): Promise<void> {
+  await downloads.flush(db);
+  if (await db.get("SELECT name FROM attempts WHERE ends_at < ? LIMIT 1", Date.now()))
+    await db.write((tx) => tx.run("DELETE FROM attempts WHERE ends_at < ?", Date.now()));
+}

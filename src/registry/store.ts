@@ -1,0 +1,59 @@
+/** A registry's two stores, chosen by the environment. */
+import { mkdirSync } from "node:fs";
+import { join } from "node:path";
+import { KitbagError } from "../core/errors.ts";
+import type { Context } from "../host/context.ts";
+import { exists, ioError } from "../host/files.ts";
+import { type Blobs, folderBlobs } from "./blobs.ts";
+import type { Database } from "./db.ts";
+import { migrate } from "./migrations.ts";
+
+export interface Store {
+  readonly db: Database;
+  readonly blobs: Blobs;
+}
+
+export interface StoreOptions {
+  /** The folder for whatever the environment does not put elsewhere. */
+  readonly data: string;
+  readonly timeoutMs?: number;
+  /** Refuse to start a new embedded database, as for a backup, where a mistyped folder must not look like an empty registry. */
+  readonly mustExist?: boolean;
+  readonly migrates?: boolean;
+}
+
+export async function openStore(
+  { env }: Pick<Context, "env">,
+  { data, timeoutMs = 0, mustExist, migrates = true }: StoreOptions,
+): Promise<Store> {
+  const { KITBAG_DATABASE_URL: url, KITBAG_S3_URL: bucket } = env;
+  const file = join(data, "registry.db");
+  if (url && !/^postgres(ql)?:\/\//.test(url))
+    throw new KitbagError(
+      "USAGE",
+      "KITBAG_DATABASE_URL is not PostgreSQL's",
+      "write postgres://user:password@host/database, or unset it for the embedded database",
+    );
+  if (!url && mustExist && !exists(file))
+    throw new KitbagError(
+      "NO_REGISTRY",
+      `${data} holds no registry`,
+      "give `--data` the folder that `kitbag serve` uses",
+    );
+  try {
+    if (!url) mkdirSync(data, { recursive: true, mode: 0o700 });
+  } catch (error) {
+    throw ioError(error, `write in ${data}`);
+  }
+  const blobs = bucket ? (await import("./s3.ts")).s3Blobs(bucket, env) : folderBlobs(join(data, "blobs"));
+  const db = url
+    ? (await import("./postgres.ts")).openPostgres(url, timeoutMs)
+    : await (await import("./sqlite.ts")).openSqlite(file);
+  try {
+    if (migrates) await migrate(db);
+  } catch (error) {
+    await db.close();
+    throw error;
+  }
+  return { db, blobs };
+}

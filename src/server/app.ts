@@ -1,0 +1,225 @@
+/** Mounts the route table. Signing in, validating, failing, logging and counting each happen here, once, for every route. */
+import type { IncomingMessage } from "node:http";
+import type { HttpBindings } from "@hono/node-server";
+import { type Context, Hono } from "hono";
+import * as z from "zod";
+import { type ErrorCode, isError, KitbagError } from "../core/errors.ts";
+import { tryJson } from "../core/values.ts";
+import { About } from "../protocol/wire.ts";
+import { type Caller, need } from "../registry/access.ts";
+import { Unavailable } from "../registry/db.ts";
+import { callerWith } from "../registry/keys.ts";
+import type { Registry } from "../registry/registry.ts";
+import { TooMany } from "../registry/throttle.ts";
+import { ACCOUNT_ROUTES } from "./account-routes.ts";
+import { bytesOf } from "./body.ts";
+import { CLAWHUB_ROUTES } from "./clawhub-routes.ts";
+import { openApiOf } from "./openapi.ts";
+import { PACKAGE_ROUTES } from "./package-routes.ts";
+import { PAGE_ROUTES } from "./page-routes.ts";
+import { json, type Route, route } from "./route.ts";
+import { STRAWHUB_ROUTES } from "./strawhub-routes.ts";
+import { type Log, Metrics } from "./telemetry.ts";
+
+export interface AppOptions {
+  readonly version: string;
+  /** The address that users know it by, where that is not the one they reach it at. */
+  readonly url?: string;
+  /** The last address in X-Forwarded-For is the caller's. */
+  readonly trustProxy?: boolean;
+  readonly log: Log;
+}
+
+const JSON_BYTES = 1 << 20;
+
+/** Any other of kitbag's errors is the request's fault: 422. */
+const STATUS: Readonly<Partial<Record<ErrorCode, number>>> = {
+  REQUEST_INVALID: 400,
+  ARCHIVE_INVALID: 400,
+  UNSAFE_PATH: 400,
+  SIGN_IN_REQUIRED: 401,
+  FORBIDDEN: 403,
+  NOT_FOUND: 404,
+  PACKAGE_NOT_FOUND: 404,
+  VERSION_NOT_FOUND: 404,
+  VERSION_EXISTS: 409,
+  NAME_CONFLICT: 409,
+  STILL_NEEDED: 409,
+  RECALLED: 410,
+  LIMIT_EXCEEDED: 413,
+  RATE_LIMITED: 429,
+  INTERNAL: 500,
+  UNAVAILABLE: 503,
+};
+
+const NO_ROUTE = route({
+  method: "GET",
+  path: "unknown",
+  summary: "",
+  needs: "nobody",
+  gives: "",
+  handle: () =>
+    Promise.reject(new KitbagError("NOT_FOUND", "there is no such route", "/openapi.json lists them")),
+});
+
+export function createApp(registry: Registry, options: AppOptions): Hono<{ Bindings: HttpBindings }> {
+  const { version, url, trustProxy, log } = options;
+  const metrics = new Metrics();
+  const OPEN = { method: "GET", needs: "nobody" } as const;
+  const routes: readonly Route[] = [
+    ...PACKAGE_ROUTES,
+    ...ACCOUNT_ROUTES,
+    ...CLAWHUB_ROUTES,
+    ...STRAWHUB_ROUTES,
+    ...PAGE_ROUTES,
+    route({
+      ...OPEN,
+      path: "/api/registry",
+      summary: "The registry's version and limits",
+      gives: About,
+      handle: async ({ base }) => ({
+        name: "kitbag" as const,
+        version,
+        url: base(),
+        limits: registry.settings.limits,
+      }),
+    }),
+    route({
+      ...OPEN,
+      path: "/healthz",
+      summary: "200 where the database and the blob store answer, else 503",
+      gives: z.object({ ok: z.boolean() }),
+      handle: () =>
+        Promise.all([registry.db.get("SELECT max(version) FROM kitbag_schema"), registry.blobs.check()]).then(
+          () => ({ ok: true }),
+        ),
+    }),
+    route({
+      ...OPEN,
+      path: "/metrics",
+      summary: "Prometheus metrics",
+      gives: "text/plain",
+      handle: async () =>
+        new Response(metrics.text(), { headers: { "content-type": "text/plain; version=0.0.4" } }),
+    }),
+    route({
+      ...OPEN,
+      path: "/openapi.json",
+      summary: "This document",
+      gives: "application/json",
+      handle: async ({ base }) => json(openApiOf(routes, version, base())),
+    }),
+  ];
+
+  async function answer(row: Route, c: Context<{ Bindings: HttpBindings }>): Promise<Response> {
+    const started = performance.now();
+    const { incoming } = c.env;
+    const forwarded = trustProxy
+      ? String(incoming.headers["x-forwarded-for"] ?? "")
+          .replace(/^.*,/, "")
+          .trim()
+          .slice(0, 64)
+      : "";
+    let caller: Caller = { scopes: [], address: forwarded || incoming.socket.remoteAddress || "unknown" };
+    let response: Response;
+    let problem: object | undefined;
+    try {
+      if (incoming.url?.includes("%00")) throw new KitbagError("REQUEST_INVALID", "the address holds a NUL");
+      const key = row.needs === "nobody" ? undefined : keyIn(incoming);
+      if (key) caller = await callerWith(registry.db, key, caller.address);
+      const result = await row.handle({
+        registry,
+        incoming,
+        caller:
+          row.needs === "nobody" || row.needs === "anyone"
+            ? caller
+            : need(caller, row.needs === "key" ? undefined : row.needs),
+        params: c.req.param(),
+        query:
+          row.query &&
+          valid(
+            row.query,
+            Object.fromEntries(Object.entries(c.req.query()).filter(([, value]) => value !== "")),
+            "query",
+          ),
+        body:
+          row.body &&
+          valid(row.body, tryJson((await bytesOf(incoming, JSON_BYTES)).toString() || "{}"), "JSON body"),
+        base: () => url ?? `http://${incoming.headers.host}`,
+      });
+      response = result instanceof Response ? result : json(result);
+    } catch (thrown) {
+      const error = isError(thrown)
+        ? thrown
+        : new KitbagError("INTERNAL", "the registry failed", "its log has the cause; please report it");
+      problem = {
+        code: error.code,
+        cause:
+          error instanceof Unavailable
+            ? error.reason
+            : error === thrown
+              ? undefined
+              : (thrown as Error).stack,
+      };
+      response = failure(row, error);
+    }
+    const [{ status }, ms] = [response, performance.now() - started];
+    metrics.count(row === NO_ROUTE ? "ANY" : row.method, row.path, status, ms / 1000);
+    const fields = {
+      method: incoming.method,
+      path: row === NO_ROUTE ? undefined : c.req.path,
+      status,
+      ms: Math.round(ms * 10) / 10,
+      user: caller.user?.name,
+      address: caller.address,
+    };
+    log(status >= 500 ? "error" : "info", "request", problem ? { ...fields, ...problem } : fields);
+    return response;
+  }
+
+  const app = new Hono<{ Bindings: HttpBindings }>({ strict: false });
+  for (const row of routes)
+    app.on(
+      row.method,
+      row.path.replace(/\{(\w+)(\*?)\}/g, (_all, name, rest) => `:${name}${rest && "{.+}"}`),
+      (c) => answer(row, c),
+    );
+  return app.notFound((c) => answer(NO_ROUTE, c));
+}
+
+/** A key travels in this one header, and nowhere else. */
+function keyIn({ headers: { authorization } }: IncomingMessage): string | undefined {
+  const key = authorization && /^Bearer +(\S+) *$/i.exec(authorization)?.[1];
+  if (authorization && !key)
+    throw new KitbagError("SIGN_IN_REQUIRED", "the Authorization header must be `Bearer <key>`");
+  return key;
+}
+
+function valid<T>(schema: z.ZodType<T>, value: unknown, what: string): T {
+  const result = schema.safeParse(value);
+  if (result.success) return result.data;
+  const [issue] = result.error.issues;
+  const problem =
+    value === undefined
+      ? "it is not JSON"
+      : `${issue?.path.length ? `${issue.path.join(".")}: ` : ""}${issue?.message}`;
+  throw new KitbagError("REQUEST_INVALID", `the ${what} is wrong: ${problem}`);
+}
+
+function failure(row: Route, error: KitbagError): Response {
+  const { code, message, hint } = error;
+  const status = STATUS[code] ?? 422;
+  const [body, type] = row.failure?.(error) ?? [
+    JSON.stringify({ error: { code, message, hint } }),
+    "application/json",
+  ];
+  const headers = {
+    "content-type": type,
+    "cache-control": "no-store",
+    "x-content-type-options": "nosniff",
+    ...(status === 401 && { "www-authenticate": 'Bearer realm="kitbag"' }),
+    ...(error instanceof TooMany && { "retry-after": String(error.seconds) }),
+    ...(status === 503 && { "retry-after": "2" }),
+  };
+  return new Response(body, { status, headers });
+}

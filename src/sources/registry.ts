@@ -1,0 +1,132 @@
+/** A registry, in which each version of a package is a Source of its own. */
+import { KitbagError } from "../core/errors.ts";
+import { AUTHORED_KINDS, idOf, KINDS, labelOf, type Named, splitId } from "../core/kinds.ts";
+import type { Reading } from "../core/source-spec.ts";
+import { listSome } from "../core/text.ts";
+import type { Context } from "../host/context.ts";
+import { limiter } from "../host/pacing.ts";
+import type { Package, Release } from "../protocol/wire.ts";
+import { inRange, isRange, preferred } from "../resolve/versions.ts";
+import { archiveSnapshot, memorySnapshot } from "./archive.ts";
+import { packagePath, RegistryApi } from "./registry-api.ts";
+import { RegistryIndex } from "./registry-index.ts";
+import { snapshotSource } from "./snapshot-source.ts";
+import type { Source } from "./source.ts";
+import { TreeCache } from "./tree-cache.ts";
+
+export class RemoteRegistry {
+  readonly index: RegistryIndex;
+  private readonly api: RegistryApi;
+  private readonly inTurn = limiter(8);
+
+  /** `url` is what gets recorded, and `address` where it is reached. */
+  constructor(
+    private readonly ctx: Context,
+    readonly url: string,
+    address: string,
+  ) {
+    this.api = new RegistryApi(ctx, address);
+    this.index = new RegistryIndex(ctx, this.api, url);
+  }
+
+  /** The best version in the range. A name without a kind is a skill's, or else that of the one kind that has it. */
+  async open({ pick = "", range }: Reading): Promise<Source> {
+    const { kind, name } = splitId(pick);
+    const kinds = kind ? AUTHORED_KINDS.filter((one) => one === kind) : AUTHORED_KINDS;
+    const found = (await Promise.all(kinds.map((one) => this.index.find({ kind: one, name })))).filter(
+      (one) => one !== undefined,
+    );
+    const [first] = found;
+    if (!first) throw this.lacks(pick);
+    if (found.length > 1 && labelOf(first) !== name)
+      throw new KitbagError(
+        "PACKAGE_AMBIGUOUS",
+        `in ${this.url}, "${name}" could mean ${found.map(idOf).join(" or ")}`,
+        `put the kind before the name, as in \`${idOf(first)}\``,
+      );
+    return this.sourceAt(first, this.offered(first, range)[0]);
+  }
+
+  /** The versions that a new install may take, the best first. */
+  offered(found: Package, range: string | undefined): [Release, ...Release[]] {
+    const label = labelOf(found);
+    if (range !== undefined && !isRange(range))
+      throw new KitbagError(
+        "SOURCE_INVALID",
+        `"${range}" is not a version or a range`,
+        `write it like ${label}@1.2.0 or ${label}@^1.2`,
+      );
+    const fitting = preferred(found.versions.filter(({ version }) => inRange(version, range)));
+    const [best, ...others] = fitting.filter(({ yanked }) => !yanked);
+    if (best) return [best, ...others];
+    const [gone] = fitting;
+    const usable = listSome(found.versions.flatMap(({ version, yanked }) => (yanked ? [] : version)));
+    const message = gone ? withdrawn(found, gone) : `${label} has no version ${range} in ${this.url}`;
+    throw new KitbagError(
+      gone?.recalled ? "RECALLED" : "VERSION_NOT_FOUND",
+      message,
+      usable ? `ask for one that it has: ${usable}` : "no other version is on offer; ask its maintainers",
+    );
+  }
+
+  lacks(pick: string): KitbagError {
+    if (this.ctx.offline)
+      return new KitbagError(
+        "NOT_CACHED",
+        `${pick} from ${this.url} is not in the cache, and kitbag is offline`,
+      );
+    const { kind, name } = splitId(pick);
+    const hint = this.api.key
+      ? `\`kitbag search ${name}\` finds what it has`
+      : `check the name; unless it is public, ${this.api.wayIn()}`;
+    return new KitbagError(
+      "PACKAGE_NOT_FOUND",
+      `${this.api.url} has no ${kind ? KINDS[kind].noun : "package"} "${name}" that you can read`,
+      hint,
+    );
+  }
+
+  sourceAt(
+    { kind, name, description = "" }: Named & { description?: string },
+    { version, digest }: Pick<Release, "version" | "digest">,
+  ): Source {
+    const origin = { type: "registry", source: this.url, version } as const;
+    const label = `${labelOf({ kind, name })}@${version}`;
+    const fetch: Source["fetch"] = async () => {
+      const cached = new TreeCache(this.ctx).get(digest);
+      const snapshot = cached
+        ? memorySnapshot(
+            new Map(cached.files.map((file) => [file.path, { ...file, type: "file" }])),
+            label,
+            name,
+          )
+        : await archiveSnapshot(await this.inTurn(() => this.download({ kind, name }, version)), label, name);
+      const fetched = await snapshotSource(snapshot, origin).fetch({ kind, name, path: "" });
+      if (fetched.canonical.digest !== digest)
+        throw new KitbagError(
+          "DIGEST_MISMATCH",
+          `${label} from ${this.api.url} is not what was published\n  expected ${digest}\n  found    ${fetched.canonical.digest}`,
+          "a version never changes, so tell the operator of that registry",
+        );
+      return { ...fetched, summary: { ...fetched.summary, version } };
+    };
+    return {
+      origin,
+      fetch,
+      discover: async () => ({ offers: [{ kind, name, description, path: "" }], plugins: [] }),
+    };
+  }
+
+  private download(named: Named, version: string): Promise<Buffer> {
+    return this.api
+      .bytes("GET", packagePath(named.kind, named.name, version, "archive"))
+      .catch((error: unknown) => {
+        throw error instanceof KitbagError && error.code === "PACKAGE_NOT_FOUND"
+          ? this.lacks(idOf(named))
+          : error;
+      });
+  }
+}
+
+export const withdrawn = (named: Named, { version, recalled, reason }: Release): string =>
+  `${labelOf(named)} ${version} was ${recalled ? "recalled" : "yanked"}${reason ? `: ${reason}` : ""}`;

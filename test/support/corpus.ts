@@ -1,0 +1,16 @@
+/** Real packages from public repositories. They are other people's work, so they live outside this repository. */
+import { execFileSync } from "node:child_process";
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { CHECKOUT, scratch } from "./sandbox.ts";
+import { skip } from "./tools.ts";
+
+export const CORPUS = process.env.KITBAG_CORPUS ?? join(CHECKOUT, "../shared/corpus");
+
+export function unpack(context) {
+  if (!existsSync(CORPUS)) skip(context, `needs the corpus of real packages in ${CORPUS}`);
+  const root = scratch();
+  execFileSync("tar", ["-xzf", join(CORPUS, "packages.tar.gz"), "-C", root]);
+  return root;
+}
+

@@ -1,0 +1,127 @@
+/** A real `kitbag serve`, on either back end, with accounts and a way to call it. */
+import { randomUUID } from "node:crypto";
+import { connect, createServer } from "node:net";
+import pg from "pg";
+import { expect, onTestFinished } from "vitest";
+import { tarGzOf } from "../../src/pack/archive.ts";
+import { pack } from "./packages.ts";
+import { Sandbox } from "./sandbox.ts";
+import { need } from "./tools.ts";
+
+export const BACK_ENDS = ["sqlite", "postgres"];
+const KINDS = { skills: "skill", roles: "role", agents: "agent", memories: "memory", integrations: "integration" };
+
+export async function sql(url, text) {
+  const client = new pg.Client(url);
+  await client.connect();
+  return (await client.query(text).finally(() => client.end())).rows;
+}
+
+/** The environment of a new, empty database and a new place in the bucket. */
+async function storesFor(backEnd, context) {
+  if (backEnd === "sqlite") return {};
+  const { KITBAG_TEST_DATABASE_URL: database, KITBAG_TEST_S3_URL: bucket } = process.env;
+  need(context, database && bucket, "PostgreSQL and an S3 store; run `scripts/with-services.sh npm test`");
+  const name = `test_${randomUUID().replaceAll("-", "")}`;
+  await sql(database, `CREATE DATABASE ${name}`);
+  onTestFinished(() => sql(database, `DROP DATABASE ${name} WITH (FORCE)`));
+  return { KITBAG_DATABASE_URL: database.replace(/[^/]*$/, name), KITBAG_S3_URL: `${bucket}/${name}`, AWS_ACCESS_KEY_ID: "test", AWS_SECRET_ACCESS_KEY: "test" };
+}
+
+export const archiveOf = (files) =>
+  tarGzOf(Object.entries(files).map(([path, value]) => ({ path, bytes: Buffer.from(value.content ?? value), executable: Boolean(value.mode) })));
+
+export class Registry {
+  /** Not yet serving. `box` is the operator's machine. */
+  static async on(backEnd = "sqlite", context = undefined) {
+    const registry = new Registry();
+    registry.box = new Sandbox();
+    Object.assign(registry.box.env, await storesFor(backEnd, context));
+    return registry;
+  }
+
+  /** Serving, with the user `ann`, whose key is the usual one. */
+  static async start(backEnd, context, ...flags) {
+    const registry = await Registry.on(backEnd, context);
+    registry.key = await registry.user("ann");
+    return Object.assign(registry, await registry.serve(flags));
+  }
+
+  /** One more server on the same stores. */
+  async serve(flags = [], env = {}) {
+    const { child, done } = this.box.start(["serve --port 0 --data data", ...flags], { env });
+    onTestFinished(() => child.kill("SIGKILL") && done);
+    const printed = await Promise.race([new Promise((resolve) => child.stdout.once("data", resolve)), done.then(({ stderr }) => stderr)]);
+    expect(printed).toMatch(/^listening on http:\/\/127.0.0.1:\d+\n/);
+    return { child, done, printed, url: printed.split(/\s/)[2] };
+  }
+
+  admin = (...args) => this.box.json("admin", ...args, "--data data");
+  token = async (name, ...flags) => (await this.admin("token", name, ...flags)).key;
+
+  async user(name, ...flags) {
+    await this.admin("user add", name, ...flags);
+    return this.token(name, ...(flags.length > 0 ? ["--scope admin"] : []));
+  }
+
+  /** `line` is "METHOD /path". A null key is nobody's. */
+  async call(line, { key = this.key, body, headers, url = this.url } = {}) {
+    const [method, path] = line.split(" ");
+    const response = await fetch(url + path, {
+      method,
+      headers: { ...(key && { authorization: `Bearer ${key}` }), ...headers },
+      body: body?.constructor === Object ? JSON.stringify(body) : body,
+      duplex: "half",
+    });
+    const bytes = Buffer.from(await response.arrayBuffer());
+    const isJson = response.headers.get("content-type")?.includes("json") && bytes.length > 0;
+    return { status: response.status, headers: response.headers, bytes, json: isJson ? JSON.parse(bytes) : undefined };
+  }
+
+  /** `folder` is as for `pack`, such as "skills/a". */
+  put(folder, { files, access = "", ...fields } = {}, options = {}) {
+    const [table, name] = folder.split("/");
+    const [[path, text]] = Object.entries(pack(folder, fields));
+    return this.call(`PUT /api/packages/${KINDS[table]}/${name}?access=${access}`, { ...options, body: archiveOf({ [path.split("/").at(-1)]: text, ...files }) });
+  }
+
+  async publish(...given) {
+    const { status, json } = await this.put(...given);
+    expect(status, JSON.stringify(json)).toBe(201);
+    return json;
+  }
+
+  search = async (q, more = {}, options = {}) => (await this.call("POST /api/search", { ...options, body: { q, ...more } })).json.results.map(({ name }) => name);
+
+  /** Gives a machine this registry and a key. */
+  use(box = new Sandbox(), key = this.key) {
+    Object.assign(box.env, { KITBAG_REGISTRY: this.url, KITBAG_TOKEN: key });
+    return box;
+  }
+}
+
+/** A cable to the service at `url`, which can be pulled. */
+export async function cableTo(url) {
+  const through = new URL(url);
+  const [port, sockets] = [through.port, new Set()];
+  const cable = { isIn: true };
+  const server = createServer((near) => {
+    const far = connect(port, "127.0.0.1");
+    for (const [one, other] of [[near, far], [far, near]]) {
+      sockets.add(one);
+      one.on("error", () => {}).on("close", () => other.destroy()).pipe(other);
+    }
+    if (!cable.isIn) near.destroy();
+  });
+  await new Promise((resolve) => server.listen(0, "127.0.0.1", resolve));
+  cable.pull = () => {
+    cable.isIn = false;
+    for (const socket of sockets) socket.destroy();
+  };
+  onTestFinished(() => {
+    cable.pull();
+    server.close();
+  });
+  through.port = server.address().port;
+  return Object.assign(cable, { url: through.href });
+}
