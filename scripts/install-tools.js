@@ -23,7 +23,13 @@ const SETS = {
   verdaccio: { dependencies: { verdaccio: "6" }, scripts: [] },
   // `skills` needs Node 22 or newer.
   peers: {
-    dependencies: { clawhub: "0.23.3", "gpt-tokenizer": "4.1.2", node: "24.21.0", openskills: "1.5.0", skills: "1.7.4" },
+    dependencies: {
+      clawhub: "0.23.3",
+      "gpt-tokenizer": "4.1.2",
+      node: "24.21.0",
+      openskills: "1.5.0",
+      skills: "1.7.4",
+    },
     scripts: ["node"],
   },
 };

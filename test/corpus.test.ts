@@ -7,7 +7,6 @@ import { describe, expect, test } from "vitest";
 import { CORPUS, unpack } from "./support/corpus.ts";
 import { link, Sandbox, snapshot } from "./support/sandbox.ts";
 
-
 const ALLOW = "--allow scan/runs-download";
 
 /** The corpus holds only text. The files that it lists but leaves out become filler of their size and mode. */

@@ -41,6 +41,8 @@ export class Dependencies {
   /** Each with the package of this command that led to it. */
   private readonly waiting: [Option, PackageId][] = [];
   private readonly listed = new Map<string, Promise<Taken[]>>();
+  /** The other packages from registries may move within their ranges too, since nothing else would do. */
+  private isLoose = false;
   private readonly neighbours: Neighbours;
 
   /** With `refresh`, the packages were asked for anew, and their dependencies move with them. `newer` are versions to prefer to the locked ones. */
@@ -79,16 +81,26 @@ export class Dependencies {
       this.options.get(id as PackageId) ?? this.bystander(id as PackageId);
     const roots = [...manifest.entries.keys()].filter((id) => candidatesOf(id).length > 0).sort();
     const solution = solve(
-      roots.map((id) => ({ id, range: manifest.entries.get(id)?.range })),
+      roots.map((id) => ({ id })),
       candidatesOf,
     );
     if ("facts" in solution) {
+      const fixed = [...revision.lock].filter(
+        ([id, { type }]) => type === "registry" && !revision.taken.has(id),
+      );
+      if (!this.isLoose && fixed.length > 0) {
+        this.isLoose = true;
+        for (const [id] of fixed)
+          if (manifest.entries.has(id) && !revision.asked.has(id)) revision.asked.set(id, false);
+        return this.resolve(manifest);
+      }
+      const rangeOf = (id: string): string | undefined => manifest.entries.get(id as PackageId)?.range;
       const lookedIn = (id: string): string[] => [...(this.lookedIn.get(id as PackageId) ?? [])];
       const blamed = solution.facts.flatMap((fact) =>
         fact.type === "need" ? fact.id : fact.type === "cycle" ? fact.ids : [],
       );
       return {
-        error: explain(solution.facts, { candidatesOf, lookedIn }),
+        error: explain(solution.facts, { candidatesOf, lookedIn, rangeOf }),
         roots: roots.filter((id) => blamed.includes(id)),
       };
     }
@@ -213,7 +225,8 @@ export class Dependencies {
       if (newer && old.type === "registry") await this.gatherFrom(old.source, option, root, need, true);
       else if (newer) this.offer(newer, root, true);
     }
-    if (option.locked && !isRenewed && !isGone && (old || need.optional)) return;
+    const mayMove = this.isLoose && old?.type === "registry";
+    if (option.locked && !isRenewed && !isGone && !mayMove && (old || need.optional)) return;
     const isPublished = taken.locked.type === "registry";
     const { found, places } = isPublished
       ? { found: undefined, places: [] }

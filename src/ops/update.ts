@@ -124,7 +124,8 @@ async function propose(
     const id = idOf(locked);
     const entry = entries.get(id);
     const isHeld =
-      status === "held" || ((status === "pinned" || entry?.pin !== undefined) && names.length === 0);
+      (status === "held" && locked.type !== "registry") ||
+      ((status === "pinned" || entry?.pin !== undefined) && names.length === 0);
     const taken = latest && !isHeld ? check.latest : check.wanted;
     // After a pull the lock may be new already, and the edits still of the version before.
     const isBehind = survey.records(id).some(({ written }) => written.from !== installedDigest(locked));

@@ -1,9 +1,11 @@
-/** What a registry has that is newer than the lock. It downloads nothing. */
+/** What a registry has that is newer than the lock, and fits with all the rest. It downloads nothing. */
 import { KitbagError } from "../core/errors.ts";
-import { idOf } from "../core/kinds.ts";
+import { idOf, type PackageId } from "../core/kinds.ts";
 import type { Locked } from "../core/lock.ts";
+import { namedNeeds } from "../core/needs.ts";
+import { type Candidate, solve } from "../resolve/solve.ts";
 import { inRange } from "../resolve/versions.ts";
-import { withdrawn } from "../sources/registry.ts";
+import { type RemoteRegistry, withdrawn } from "../sources/registry.ts";
 import { inRegistry, versionsOf } from "./releases.ts";
 import type { Revision, Taken } from "./revision.ts";
 import type { Check } from "./upstream.ts";
@@ -12,31 +14,79 @@ export async function checkRegistry(
   revision: Revision,
   group: readonly [Locked, ...Locked[]],
 ): Promise<Check[]> {
-  const { manifest, graph, lock } = revision.space;
   const registry = await revision.sources.registry(group[0].source);
+  const listed = await Promise.all(group.map((locked) => registry.index.find(inRegistry(locked))));
+  const chosen = await bestFit(revision, registry, group);
   return Promise.all(
-    group.map(async (locked): Promise<Check> => {
-      const id = idOf(locked);
-      const found = await registry.index.find(inRegistry(locked));
+    group.map(async (locked, at): Promise<Check> => {
+      const [id, found] = [idOf(locked), listed[at]];
       // What cannot be read may be there all the same, so it has not vanished.
       const error = found ? undefined : registry.lacks(idOf(inRegistry(locked)));
       if (!found) return { locked, status: "unreachable", message: error?.message, error };
       const all = await versionsOf(revision, locked.source, locked, found, true);
-      const own = all.filter((one) => inRange(one.locked.version, manifest.entries.get(id)?.range));
-      const ranges = graph
-        .dependantsOf(id)
-        .flatMap(({ from }) => lock.get(from)?.needs?.filter((need) => idOf(need) === id) ?? []);
-      const suiting = own.find((one) => ranges.every(({ range }) => inRange(one.locked.version, range)));
-      const newer = (one: Taken | undefined): Taken | undefined => (one?.locked === locked ? undefined : one);
-      // Where only a dependant's range rules a version out, that is said later.
-      const wanted = newer(suiting) ?? newer(own[0]);
+      const entry = revision.space.manifest.entries.get(id);
+      const newer = (one: Taken | undefined): Taken | undefined =>
+        one?.locked.version === locked.version ? undefined : one;
+      const inOwnRange = newer(all.find((one) => inRange(one.locked.version, entry?.range)));
+      // That a pin holds it is said later.
+      const wanted = entry?.pin ? inOwnRange : newer(chosen.get(id));
       const release = found.versions.find(({ version }) => version === locked.version);
       const message = release?.yanked ? withdrawn(locked, release) : undefined;
       const base = { locked, wanted, message, latest: newer(all[0]) };
-      if (wanted || !message) return { ...base, status: wanted ? "outdated" : "current" };
-      return release?.recalled
-        ? { ...base, status: "broken", error: new KitbagError("RECALLED", message) }
-        : { ...base, status: "vanished" };
+      if (wanted) return { ...base, status: "outdated" };
+      if (message)
+        return release?.recalled
+          ? { ...base, status: "broken", error: new KitbagError("RECALLED", message) }
+          : { ...base, status: "vanished" };
+      return inOwnRange
+        ? {
+            ...base,
+            status: "held",
+            message: `${inOwnRange.locked.version} does not fit with the other packages' ranges`,
+          }
+        : { ...base, status: "current" };
     }),
   );
+}
+
+/** The solver's choice where `moving` are to be as new as they can. Empty where nothing fits. */
+async function bestFit(
+  revision: Revision,
+  registry: RemoteRegistry,
+  moving: readonly Locked[],
+): Promise<Map<string, Taken>> {
+  const { manifest, lock } = revision.space;
+  const versions = new Map<PackageId, readonly Taken[]>(
+    [...lock].map(([id, locked]) => [id, [revision.pinned(locked)]]),
+  );
+  const named = new Map<PackageId, Parameters<typeof inRegistry>[0]>(moving.map((one) => [idOf(one), one]));
+  for (const [id, one] of named) {
+    const [entry, old] = [manifest.entries.get(id), lock.get(id)];
+    const found =
+      entry?.pin || (old && old.source !== registry.url)
+        ? undefined
+        : await registry.index.find(inRegistry(old ?? one));
+    const all = found ? await versionsOf(revision, registry.url, old ?? one, found, true) : [];
+    const fitting = all.filter(({ locked }) => inRange(locked.version, entry?.range));
+    if (fitting.length > 0) versions.set(id, fitting);
+    for (const need of fitting.flatMap(({ locked }) => namedNeeds(locked.needs)))
+      if (!named.has(idOf(need))) named.set(idOf(need), need);
+  }
+  const candidatesOf = (id: string): (Candidate & { taken: Taken })[] =>
+    (versions.get(id as PackageId) ?? []).map((taken) => ({
+      taken,
+      version: taken.locked.version,
+      anyVersion: taken.locked.link,
+      requires: namedNeeds(taken.locked.needs).flatMap((need) =>
+        need.optional ? [] : { id: idOf(need), range: need.range },
+      ),
+    }));
+  const solution = solve(
+    [...manifest.entries.keys()]
+      .filter((id) => versions.has(id))
+      .sort()
+      .map((id) => ({ id })),
+    candidatesOf,
+  );
+  return new Map("chosen" in solution ? [...solution.chosen].map(([id, { taken }]) => [id, taken]) : []);
 }

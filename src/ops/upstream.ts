@@ -201,7 +201,7 @@ async function checkIn(revision: Revision, source: Source, locked: Locked, renew
   }
 }
 
-/** A pin holds a package still, with what only it needs; a dependant's range holds it back. */
+/** A pin holds a package still, with what only it needs; a dependant's range holds it back. A registry's versions were chosen to fit already. */
 function restrained(
   { space: { manifest, graph, lock } }: Revision,
   check: Check,
@@ -217,6 +217,7 @@ function restrained(
       : graph.dependantsOf(one).every(({ from }) => isPinned(from));
   };
   if (isPinned(id)) return { ...check, wanted: undefined, status: "pinned" };
+  if (check.locked.type === "registry") return check;
   const { version } = check.wanted.locked;
   for (const { from } of graph.dependantsOf(id)) {
     const dependant = (isPinned(from) ? undefined : all.get(from)?.wanted?.locked) ?? lock.get(from);

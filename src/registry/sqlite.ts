@@ -1,8 +1,7 @@
 /** The embedded database: one file, with one connection that writes and one that reads. */
 import type Libsql from "libsql";
 import { KitbagError, messageOf } from "../core/errors.ts";
-import { remember } from "../core/values.ts";
-import { errnoOf } from "../host/files.ts";
+import { remember, textAt } from "../core/values.ts";
 import { limiter, sleep } from "../host/pacing.ts";
 import { type Database, type Queries, Unavailable, type Value } from "./db.ts";
 
@@ -87,8 +86,10 @@ function wrap(db: Libsql.Database): Connection {
     try {
       return call();
     } catch (error) {
-      const isOutside = /BUSY|LOCKED|FULL|IOERR|CANTOPEN|READONLY|CORRUPT|NOTADB/.test(errnoOf(error) ?? "");
-      throw isOutside ? new Unavailable("database", error) : error;
+      const isOutside = /BUSY|LOCKED|FULL|IOERR|CANTOPEN|READONLY|CORRUPT|NOTADB/.test(
+        textAt(error, "code") ?? "",
+      );
+      throw isOutside ? new Unavailable("database", textAt(error, "message")) : error;
     }
   };
   // The driver takes a lone value for something else, so values always go as one list.

@@ -9,13 +9,15 @@ export interface Knowledge {
   readonly candidatesOf: (id: string) => readonly Candidate[];
   /** Where kitbag looked for a package that it did not find. */
   readonly lookedIn: (id: string) => readonly string[];
+  /** What the manifest allows of a package, which its candidates keep to already. */
+  readonly rangeOf?: (id: string) => string | undefined;
 }
 
 type NeedFact = Extract<Fact, { type: "need" }>;
 
 const label = (id: string): string => labelOf(id as PackageId);
 
-export function explain(facts: readonly Fact[], { candidatesOf, lookedIn }: Knowledge): KitbagError {
+export function explain(facts: readonly Fact[], { candidatesOf, lookedIn, rangeOf }: Knowledge): KitbagError {
   const needs = inOrder(facts);
   const lines = needs.map(({ id, by, need }) => {
     const versions = listSome(
@@ -43,13 +45,12 @@ export function explain(facts: readonly Fact[], { candidatesOf, lookedIn }: Know
       `add ${absent.length > 1 ? "them" : "it"} first, as in \`kitbag add <source> -s ${label(need.id)}\`, then run the command again`,
     );
   }
-  const asked = facts.flatMap((fact) =>
-    fact.type === "root" && fact.need.range
-      ? `kitbag.toml asks for ${label(fact.need.id)} ${fact.need.range}`
-      : [],
+  const contested = [
+    ...new Set(facts.flatMap((fact) => (fact.type !== "cycle" && fact.need.range ? fact.need.id : []))),
+  ].sort(compareText);
+  const asked = [...new Set([...contested, ...needs.map(({ id }) => id)])].flatMap((id) =>
+    rangeOf?.(id) ? `kitbag.toml asks for ${label(id)} ${rangeOf(id)}` : [],
   );
-  const ranged = facts.flatMap((fact) => (fact.type !== "cycle" && fact.need.range ? fact.need.id : []));
-  const contested = [...new Set(ranged)].sort(compareText);
   const available = contested.map((id) => {
     const versions = [...new Set(candidatesOf(id).flatMap(({ version }) => version ?? []))];
     return `${label(id)} ${versions.length > 0 ? `is at ${listSome(versions)}` : "declares no version"}`;

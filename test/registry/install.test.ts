@@ -6,7 +6,8 @@ import { needing, pack } from "../support/packages.ts";
 import { archiveOf, Registry } from "../support/registry.ts";
 import { Sandbox, skill } from "../support/sandbox.ts";
 
-const versions = async (box) => Object.fromEntries((await box.json("list")).packages.map(({ name, version }) => [name, version]));
+const versions = async (box) =>
+  Object.fromEntries((await box.json("list")).packages.map(({ name, version }) => [name, version]));
 
 async function withVersions(table) {
   const registry = await Registry.start();
@@ -21,7 +22,11 @@ async function inFrontOf({ url }, meddle = () => false) {
     const path = incoming.url.replace(/^http:\/\/[^/]+/, "");
     seen.push({ line: `${incoming.method} ${path}`, key: incoming.headers.authorization });
     if (meddle(incoming, outgoing)) return incoming.resume();
-    incoming.pipe(request(url + path, { method: incoming.method, headers: incoming.headers }, (answer) => answer.pipe(outgoing.writeHead(answer.statusCode, answer.headers))));
+    incoming.pipe(
+      request(url + path, { method: incoming.method, headers: incoming.headers }, (answer) =>
+        answer.pipe(outgoing.writeHead(answer.statusCode, answer.headers)),
+      ),
+    );
   });
   await new Promise((resolve) => server.listen(0, "127.0.0.1", resolve));
   const close = () => server.close().closeAllConnections();
@@ -45,7 +50,10 @@ test("a role's dependencies are solved in one round trip, going back where they 
   box.env.KITBAG_REGISTRY = front.url;
   await box.add("dev");
   expect(await versions(box)).toEqual({ dev: "1.0.0", review: "1.0.0", deploy: "1.0.0", git: "1.0.0" });
-  expect(front.seen.map(({ line }) => line.replace(/packages.*\//, "")).sort()).toEqual([...Array(4).fill("GET /api/archive"), "POST /api/resolve"]);
+  expect(front.seen.map(({ line }) => line.replace(/packages.*\//, "")).sort()).toEqual([
+    ...Array(4).fill("GET /api/archive"),
+    "POST /api/resolve",
+  ]);
   expect(box.read("kitbag.toml")).toContain(`registry = "${front.url}"\n\n[roles]\ndev = "^1.0.0"\n`);
   expect(await box.refusesAdd("git@2")).toMatch(/VERSION_CONFLICT[\s\S]*kitbag.toml asks for git 2/);
 
@@ -53,7 +61,10 @@ test("a role's dependencies are solved in one round trip, going back where they 
   front.close();
   const other = registry.use(box.teammate());
   for (const command of ["install --frozen", "verify", "update"]) await other.ok(command);
-  expect([other.files(".claude"), other.read("kitbag.lock")]).toEqual([box.files(".claude"), box.read("kitbag.lock")]);
+  expect([other.files(".claude"), other.read("kitbag.lock")]).toEqual([
+    box.files(".claude"),
+    box.read("kitbag.lock"),
+  ]);
   other.delete(".claude");
   await other.ok("install --offline --frozen");
   await other.ok("verify");
@@ -72,13 +83,24 @@ test("an entry stays where it is locked unless a new package needs it elsewhere 
   await box.ok("remove deploy");
   await box.ok("update");
   expect(await versions(box)).toEqual({ git: "1.4.0", review: "1.0.0" });
+  await box.ok("outdated --exit-code");
+  const other = box.teammate();
+  other.env = box.env;
+  await other.add("git@2");
+  expect(await versions(other)).toEqual({ git: "2.0.0", review: "1.1.0" });
   await box.ok("update --latest");
-  expect([await versions(box), box.read("kitbag.toml")]).toEqual([{ git: "2.0.0", review: "1.1.0" }, expect.stringContaining('git = "^2.0.0"')]);
+  expect([await versions(box), box.read("kitbag.toml")]).toEqual([
+    { git: "2.0.0", review: "1.1.0" },
+    expect.stringContaining('git = "^2.0.0"'),
+  ]);
 });
 
 test("outdated, diff, update, pin, patch and --as work as for any source", async () => {
   const body = (last) => ({ body: `One.\n\nTwo.\n\n${last}` });
-  const { registry, box } = await withVersions([["skills/lib", undefined], ["skills/a", undefined, { ...needing(["lib"]), ...body("Three.") }]]);
+  const { registry, box } = await withVersions([
+    ["skills/lib", undefined],
+    ["skills/a", undefined, { ...needing(["lib"]), ...body("Three.") }],
+  ]);
   await box.add("a --as b");
   box.edit(".claude/skills/b/SKILL.md", (text) => text.replace("One.", "Ours."));
   await box.ok("patch b");
@@ -86,11 +108,18 @@ test("outdated, diff, update, pin, patch and --as work as for any source", async
   await registry.publish("skills/a", { ...needing(["lib"]), ...body("https://new.example.com") });
   await registry.publish("skills/a", { version: "2.0.0" });
   const { packages } = await box.json("outdated");
-  expect(packages.map(({ name, current, wanted, latest }) => [name, current.version, wanted.version, latest.version].join(" "))).toEqual(["b 1.0.0 1.0.1 2.0.0", "lib 1.0.0 1.0.1 1.0.1"]);
+  expect(
+    packages.map(({ name, current, wanted, latest }) =>
+      [name, current.version, wanted.version, latest.version].join(" "),
+    ),
+  ).toEqual(["b 1.0.0 1.0.1 2.0.0", "lib 1.0.0 1.0.1 1.0.1"]);
   expect((await box.ok("diff b")).stdout).toContain("new hosts: new.example.com");
   await box.ok("pin lib");
   await box.ok("update");
-  expect([await versions(box), box.read(".claude/skills/b/SKILL.md")]).toEqual([{ b: "1.0.1", lib: "1.0.0" }, expect.stringMatching(/Ours[\s\S]*new.example/)]);
+  expect([await versions(box), box.read(".claude/skills/b/SKILL.md")]).toEqual([
+    { b: "1.0.1", lib: "1.0.0" },
+    expect.stringMatching(/Ours[\s\S]*new.example/),
+  ]);
   for (const command of ["unpin lib", "update lib"]) await box.ok(command);
   expect(await versions(box)).toEqual({ b: "1.0.1", lib: "1.0.1" });
   const other = registry.use(box.teammate(["kitbag.toml", "kitbag.lock", "kitbag.patches"]));
@@ -111,10 +140,16 @@ test("a package from git gets what its own source lacks from the registry, and a
 });
 
 test("a yank spares locks and stops new installs; a recall fails them, cached or offline, until they move on", async () => {
-  const { registry, box } = await withVersions([["skills/a", "1.0.0"], ["skills/a", "1.1.0"], ["skills/b", "1.0.0", needing(["a"])]]);
+  const { registry, box } = await withVersions([
+    ["skills/a", "1.0.0"],
+    ["skills/a", "1.1.0"],
+    ["skills/b", "1.0.0", needing(["a"])],
+  ]);
   await box.add("b");
   await box.ok("yank a@1.1.0 --reason typo");
-  expect((await registry.use(box.teammate()).ok("install --frozen")).stderr).toContain("a 1.1.0 was yanked: typo");
+  expect((await registry.use(box.teammate()).ok("install --frozen")).stderr).toContain(
+    "a 1.1.0 was yanked: typo",
+  );
   await box.ok("verify");
   const fresh = registry.use();
   expect(await fresh.refusesAdd("a@1.1.0")).toContain("was yanked");
@@ -126,7 +161,8 @@ test("a yank spares locks and stops new installs; a recall fails them, cached or
   expect((await registry.call("GET /api/packages/skill/a/1.1.0/archive")).status).toBe(410);
   expect((await registry.put("skills/a", { version: "1.1.0" })).status).toBe(410);
   for (const one of [box, registry.use(box.teammate())])
-    for (const command of ["install", "install --frozen --offline"]) expect(await one.refuses(command)).toContain("a 1.1.0 was recalled: it leaks");
+    for (const command of ["install", "install --frozen --offline"])
+      expect(await one.refuses(command)).toContain("a 1.1.0 was recalled: it leaks");
   expect(await box.run("verify")).toMatchObject({ code: 1, stdout: expect.stringContaining("it leaks") });
   for (const command of ["update", "verify"]) await box.ok(command);
   await box.ok("yank a@1.1.0 --undo");
@@ -135,13 +171,26 @@ test("a yank spares locks and stops new installs; a recall fails them, cached or
 
 test("a mirror cannot change the bytes, a busy registry is tried again, and one that is down stops no cached install", async () => {
   const { registry, box } = await withVersions([["skills/a", "1.0.0"]]);
-  const answers = [[429, { "retry-after": "1" }], [503, {}]];
-  const busy = await inFrontOf(registry, ({ url }, outgoing) => url.endsWith("archive") && answers.length > 0 && outgoing.writeHead(...answers.shift()).end());
+  const answers = [
+    [429, { "retry-after": "1" }],
+    [503, {}],
+  ];
+  const busy = await inFrontOf(
+    registry,
+    ({ url }, outgoing) =>
+      url.endsWith("archive") && answers.length > 0 && outgoing.writeHead(...answers.shift()).end(),
+  );
   box.env.KITBAG_REGISTRY = busy.url;
   await box.add("a");
   expect(answers).toEqual([]);
-  const lying = await inFrontOf(registry, ({ url }, outgoing) => url.endsWith("archive") && outgoing.end(archiveOf({ "SKILL.md": skill("a", "other") })));
-  expect(await registry.use(box.teammate()).refuses("install --registry", lying.url)).toContain("DIGEST_MISMATCH");
+  const lying = await inFrontOf(
+    registry,
+    ({ url }, outgoing) =>
+      url.endsWith("archive") && outgoing.end(archiveOf({ "SKILL.md": skill("a", "other") })),
+  );
+  expect(await registry.use(box.teammate()).refuses("install --registry", lying.url)).toContain(
+    "DIGEST_MISMATCH",
+  );
   busy.close();
   box.delete(".claude");
   expect((await box.ok("install --frozen")).stderr).toContain("could not be asked about recalls");
@@ -150,12 +199,23 @@ test("a mirror cannot change the bytes, a busy registry is tried again, and one 
 
 test("everything goes through a proxy, and a refusal of something in front is called that", async () => {
   const registry = await Registry.start();
-  const proxy = await inFrontOf(registry, ({ headers }, outgoing) => headers["content-length"] > 2000 && outgoing.writeHead(413).end("<html>"));
-  const box = registry.use(new Sandbox({ ...pack("skills/a"), ...pack("skills/big"), "skills/big/x.txt": Array.from({ length: 3000 }, (_, at) => at * 7919).join() }));
+  const proxy = await inFrontOf(
+    registry,
+    ({ headers }, outgoing) => headers["content-length"] > 2000 && outgoing.writeHead(413).end("<html>"),
+  );
+  const box = registry.use(
+    new Sandbox({
+      ...pack("skills/a"),
+      ...pack("skills/big"),
+      "skills/big/x.txt": Array.from({ length: 3000 }, (_, at) => at * 7919).join(),
+    }),
+  );
   Object.assign(box.env, { KITBAG_REGISTRY: "http://kits.test", http_proxy: proxy.url });
   for (const command of ["publish skills/a", "add a -a codex", "outdated"]) await box.ok(command);
   expect(proxy.seen.map(({ line }) => line.split(" ")[0]).join(" ")).toBe("GET PUT POST GET POST");
-  expect(await box.refuses("publish skills/big")).toMatch(/the upload of [\d.]+ KB was rejected by something in front/);
+  expect(await box.refuses("publish skills/big")).toMatch(
+    /the upload of [\d.]+ KB was rejected by something in front/,
+  );
   proxy.close();
   expect(await box.refuses("outdated")).toContain("through the proxy");
 });
@@ -163,20 +223,31 @@ test("everything goes through a proxy, and a refusal of something in front is ca
 test("a key goes only to the registry that it was given for", async () => {
   const { registry, box } = await withVersions([["skills/a", "1.0.0", { access: "public" }]]);
   const elsewhere = await inFrontOf(registry);
-  const redirecting = await inFrontOf(registry, ({ url }, outgoing) => url.endsWith("archive") && outgoing.writeHead(302, { location: elsewhere.url + url }).end());
+  const redirecting = await inFrontOf(
+    registry,
+    ({ url }, outgoing) =>
+      url.endsWith("archive") && outgoing.writeHead(302, { location: elsewhere.url + url }).end(),
+  );
   await box.add("a --registry", redirecting.url);
-  const clone = new Sandbox({ "kitbag.toml": `registry = "${elsewhere.url}"\nclients = ["codex"]\n[skills]\na = "1"\n` });
+  const clone = new Sandbox({
+    "kitbag.toml": `registry = "${elsewhere.url}"\nclients = ["codex"]\n[skills]\na = "1"\n`,
+  });
   await clone.ok("login", registry.url, "--token", registry.key);
   clone.env.KITBAG_TOKEN = registry.key;
   await clone.ok("install");
   for (const command of ["whoami", "login"]) expect((await clone.run(command)).code).not.toBe(0);
-  expect([elsewhere.seen.length > 2, elsewhere.seen.filter(({ key }) => key), redirecting.seen.every(({ key }) => key)]).toEqual([true, [], true]);
+  expect([
+    elsewhere.seen.length > 2,
+    elsewhere.seen.filter(({ key }) => key),
+    redirecting.seen.every(({ key }) => key),
+  ]).toEqual([true, [], true]);
   expect(statSync(clone.path("~/.kitbag/credentials.json")).mode & 0o777).toBe(0o600);
 });
 
 test("without a registry, a name or a search says how to get one", async () => {
   const box = new Sandbox();
-  for (const command of ["add pdf@^1 -a codex", "search pdf"]) expect(await box.refuses(command)).toMatch(/NO_REGISTRY[\s\S]*kitbag serve/);
+  for (const command of ["add pdf@^1 -a codex", "search pdf"])
+    expect(await box.refuses(command)).toMatch(/NO_REGISTRY[\s\S]*kitbag serve/);
   box.write({ "kitbag.toml": '[skills]\npdf = "^1"\n' });
   expect(await box.refuses("install")).toMatch(/kitbag.toml:2: .*no registry is named/);
 });

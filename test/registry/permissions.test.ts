@@ -8,10 +8,23 @@ const CALLERS = ["anonymous", "stranger", "maintainer", "read-only key", "revoke
 const LEVELS = ["public", "internal", "private"];
 
 /** The status for each caller, where 200 stands for any success; by the package's access, for a route that has one. */
-const READS = { public: "200 200 200 200 401 200", internal: "404 200 200 200 401 200", private: "404 404 200 200 401 200" };
-const CHANGES = { public: "401 403 200 403 401 200", internal: "401 403 200 403 401 200", private: "401 404 200 403 401 200" };
+const READS = {
+  public: "200 200 200 200 401 200",
+  internal: "404 200 200 200 401 200",
+  private: "404 404 200 200 401 200",
+};
+const CHANGES = {
+  public: "401 403 200 403 401 200",
+  internal: "401 403 200 403 401 200",
+  private: "401 404 200 403 401 200",
+};
 const PUBLISHES = Object.fromEntries(LEVELS.map((level) => [level, "401 403 200 403 401 200"]));
-const [OPEN, ANYONE, SIGNED_IN, ADMIN] = ["200 200 200 200 200 200", "200 200 200 200 401 200", "401 200 200 200 401 200", "401 403 403 403 401 200"];
+const [OPEN, ANYONE, SIGNED_IN, ADMIN] = [
+  "200 200 200 200 200 200",
+  "200 200 200 200 401 200",
+  "401 200 200 200 401 200",
+  "401 403 403 403 401 200",
+];
 const always = (status) => OPEN.replaceAll("200", status);
 
 function form(name) {
@@ -33,12 +46,21 @@ const ROWS = {
   [`GET ${PACKAGE}/dependants`]: [READS],
   [`GET ${PACKAGE}/downloads`]: [READS],
   [`PUT ${PACKAGE}`]: [PUBLISHES, { body: (name) => archiveOf({ "SKILL.md": skill(name, "v2") }) }],
-  [`PATCH ${PACKAGE}`]: [CHANGES, { body: (name) => ({ access: name.slice(2) }) }],
+  [`PATCH ${PACKAGE}`]: [
+    CHANGES,
+    { body: (name) => ({ access: name.startsWith("p-") ? name.slice(2) : "public" }) },
+  ],
   [`PUT ${PACKAGE}/owners/{user}`]: [CHANGES],
   [`DELETE ${PACKAGE}/owners/{user}`]: [CHANGES, { before: `PUT ${PACKAGE}/owners/{user}` }],
   [`PUT ${PACKAGE}/{version}/yank`]: [CHANGES],
   [`DELETE ${PACKAGE}/{version}/yank`]: [CHANGES],
-  "POST /api/resolve": [ANYONE, { lists: true, body: () => ({ packages: LEVELS.map((level) => ({ kind: "skill", name: `p-${level}` })) }) }],
+  "POST /api/resolve": [
+    ANYONE,
+    {
+      lists: true,
+      body: () => ({ packages: LEVELS.map((level) => ({ kind: "skill", name: `p-${level}` })) }),
+    },
+  ],
   "GET /api/search": [ANYONE, { lists: true }],
   "POST /api/search": [ANYONE, { lists: true, body: () => ({ q: "public internal private" }) }],
   "POST /api/setup": [always(404), { body: () => ({ token: "x", password: "long enough" }) }],
@@ -79,38 +101,73 @@ const ROWS = {
   "GET /openapi.json": [OPEN],
 };
 
-test.for(BACK_ENDS)("on %s, every route gives each caller their due, in the shape that OpenAPI says", async (backEnd, context) => {
-  const registry = await Registry.start(backEnd, context);
-  const [revoked, spare] = [await registry.admin("token ann"), await registry.admin("token ann")];
-  await registry.admin("revoke", revoked.id);
-  const keys = [null, await registry.user("sam"), registry.key, await registry.token("ann", "--scope read"), revoked.key, await registry.user("root", "--admin")];
-  await registry.admin("user add extra");
-  for (const access of LEVELS) await registry.publish(`skills/p-${access}`, { access });
+test.for(BACK_ENDS)(
+  "on %s, every route gives each caller their due, in the shape that OpenAPI says",
+  async (backEnd, context) => {
+    const registry = await Registry.start(backEnd, context);
+    const [revoked, spare] = [await registry.admin("token ann"), await registry.admin("token ann")];
+    await registry.admin("revoke", revoked.id);
+    const keys = [
+      null,
+      await registry.user("sam"),
+      registry.key,
+      await registry.token("ann", "--scope read"),
+      revoked.key,
+      await registry.user("root", "--admin"),
+    ];
+    await registry.admin("user add extra");
+    for (const access of LEVELS) await registry.publish(`skills/p-${access}`, { access });
 
-  const { paths } = (await registry.call("GET /openapi.json")).json;
-  const operations = Object.entries(paths).flatMap(([path, methods]) => Object.entries(methods).map(([method, one]) => [`${method.toUpperCase()} ${path}`, one]));
-  expect(operations.map(([line]) => line).sort()).toEqual(Object.keys(ROWS).sort());
+    const { paths } = (await registry.call("GET /openapi.json")).json;
+    const operations = Object.entries(paths).flatMap(([path, methods]) =>
+      Object.entries(methods).map(([method, one]) => [`${method.toUpperCase()} ${path}`, one]),
+    );
+    expect(operations.map(([line]) => line).sort()).toEqual(Object.keys(ROWS).sort());
 
-  const ajv = new Ajv({ strict: false });
-  for (const [line, [expected, { query = "", body, before, lists } = {}]] of Object.entries(ROWS)) {
-    const schema = Object.fromEntries(operations)[line].responses["2XX"].content["application/json"]?.schema;
-    const values = { kind: "skill", kinds: "skills", version: "1.0.0", path: "SKILL.md", user: "extra", id: spare.id };
-    const call = (text, name, key) => registry.call(text.replace(/\{(\w+)\}/g, (_all, part) => values[part] ?? name), { key, body: body?.(name) });
-    for (const [level, statuses] of typeof expected === "string" ? [["", expected]] : Object.entries(expected)) {
-      const name = level ? `p-${level}` : "extra";
-      const found = [];
-      for (const [at, key] of keys.entries()) {
-        if (before) await call(before, name, registry.key);
-        const { status, bytes, json, headers } = await call(line + query, name, key);
-        const about = `${line} of ${name} as ${CALLERS[at]}`;
-        found.push(status === 201 ? 200 : status);
-        if (status < 300 && schema) expect(ajv.validate(schema, json), `${about}: ${ajv.errorsText()}`).toBe(true);
-        if (level && level !== "public") expect(headers.get("cache-control"), about).toMatch(/^(private|no-store)/);
-        if (status === 404 && level) expect(String((await call(line + query, "absent", key)).bytes), about).toBe(String(bytes).replaceAll(name, "absent"));
-        if (lists && status === 200) expect(LEVELS.map((one) => bytes.includes(`p-${one}`)), about).toEqual(LEVELS.map((one) => READS[one].split(" ")[at] === "200"));
+    const ajv = new Ajv({ strict: false });
+    for (const [line, [expected, { query = "", body, before, lists } = {}]] of Object.entries(ROWS)) {
+      const schema =
+        Object.fromEntries(operations)[line].responses["2XX"].content["application/json"]?.schema;
+      const values = {
+        kind: "skill",
+        kinds: "skills",
+        version: "1.0.0",
+        path: "SKILL.md",
+        user: "extra",
+        id: spare.id,
+      };
+      const call = (text, name, key) =>
+        registry.call(
+          text.replace(/\{(\w+)\}/g, (_all, part) => values[part] ?? name),
+          { key, body: body?.(name) },
+        );
+      for (const [level, statuses] of typeof expected === "string"
+        ? [["", expected]]
+        : Object.entries(expected)) {
+        const name = level ? `p-${level}` : "extra";
+        const found = [];
+        for (const [at, key] of keys.entries()) {
+          if (before) await call(before, name, registry.key);
+          const { status, bytes, json, headers } = await call(line + query, name, key);
+          const about = `${line} of ${name} as ${CALLERS[at]}`;
+          found.push(status === 201 ? 200 : status);
+          if (status < 300 && schema)
+            expect(ajv.validate(schema, json), `${about}: ${ajv.errorsText()}`).toBe(true);
+          if (level && level !== "public")
+            expect(headers.get("cache-control"), about).toMatch(/^(private|no-store)/);
+          if (status === 404 && level)
+            expect(String((await call(line + query, "absent", key)).bytes), about).toBe(
+              String(bytes).replaceAll(name, "absent"),
+            );
+          if (lists && status === 200)
+            expect(
+              LEVELS.map((one) => bytes.includes(`p-${one}`)),
+              about,
+            ).toEqual(LEVELS.map((one) => READS[one].split(" ")[at] === "200"));
+        }
+        expect(found.join(" "), `${line} of ${name}`).toBe(statuses);
       }
-      expect(found.join(" "), `${line} of ${name}`).toBe(statuses);
     }
-  }
-  expect(String((await registry.call("GET /metrics")).bytes)).not.toContain("p-private");
-});
+    expect(String((await registry.call("GET /metrics")).bytes)).not.toContain("p-private");
+  },
+);

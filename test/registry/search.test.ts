@@ -33,17 +33,29 @@ describe.for(BACK_ENDS)("on %s", (backEnd) => {
       ["翻訳して", ["honyaku"]],
       ["", ["shencha"], { kind: "role" }],
       ["pdf", [], { kind: "role" }],
-      ...['"tables', "tables*", "tables' OR --", "NEAR(tables", "-tables:* & !", "tables\0\\", "^tables?$1"].map((q) => [q, ["pdf"]]),
+      ...[
+        '"tables',
+        "tables*",
+        "tables' OR --",
+        "NEAR(tables",
+        "-tables:* & !",
+        "tables\0\\",
+        "^tables?$1",
+      ].map((q) => [q, ["pdf"]]),
       ["*", []],
     ])
       expect(await registry.search(q, more), q).toEqual(names);
     await registry.publish("skills/pdf", { description: "Now about quokkas." });
     expect([await registry.search("tables"), await registry.search("quokka")]).toEqual([[], ["pdf"]]);
     await registry.call("PUT /api/packages/skill/pdf/1.0.1/yank");
-    expect((await registry.use().json("search tables")).results).toMatchObject([{ kind: "skill", name: "pdf", version: "1.0.0" }]);
+    expect((await registry.use().json("search tables")).results).toMatchObject([
+      { kind: "skill", name: "pdf", version: "1.0.0" },
+    ]);
   });
 
-  test("the corpus is published, found and installed back, and tasks find their skills", { timeout: 900_000 }, async (context) => {
+  test("the corpus is published, found and installed back, and tasks find their skills", {
+    timeout: 900_000,
+  }, async (context) => {
     const root = unpack(context);
     const registry = await Registry.start(backEnd, context);
     const tasks = scratch();
@@ -52,9 +64,15 @@ describe.for(BACK_ENDS)("on %s", (backEnd) => {
     for (const folder of readdirSync(join(tasks, "skills"))) {
       const bytes = readFileSync(join(tasks, "skills", folder, "SKILL.md"));
       const { fields, firstLine } = readFrontmatter(bytes);
-      await registry.publish(`skills/${slugOf(folder)}`, { description: (fields.description ?? firstLine).slice(0, 1000), body: bodyOf(bytes) });
+      await registry.publish(`skills/${slugOf(folder)}`, {
+        description: (fields.description ?? firstLine).slice(0, 1000),
+        body: bodyOf(bytes),
+      });
     }
-    const queries = readFileSync(join(CORPUS, "search/queries.jsonl"), "utf8").trim().split("\n").map(JSON.parse);
+    const queries = readFileSync(join(CORPUS, "search/queries.jsonl"), "utf8")
+      .trim()
+      .split("\n")
+      .map(JSON.parse);
     async function recall() {
       let sum = 0;
       for (const { query, relevant } of queries) {
@@ -72,24 +90,39 @@ describe.for(BACK_ENDS)("on %s", (backEnd) => {
     const isThere = (kind, name) => published.some((one) => one.kind === kind && one.name === name);
     for (const { kind, name, path, error } of packages.filter((one) => one.error)) {
       const isTrue = {
-        CHECK_FAILED: () => checked.some((one) => one.path === path && one.findings.some(({ severity }) => severity === "error")),
+        CHECK_FAILED: () =>
+          checked.some(
+            (one) => one.path === path && one.findings.some(({ severity }) => severity === "error"),
+          ),
         NAME_CONFLICT: () => isThere(kind, name),
-        DEPENDENCY_MISSING: () => error.message.split("\n  ").slice(1).every((label) => !isThere(...(label.includes(":") ? label.split(":") : ["skill", label]))),
+        DEPENDENCY_MISSING: () =>
+          error.message
+            .split("\n  ")
+            .slice(1)
+            .every((label) => !isThere(...(label.includes(":") ? label.split(":") : ["skill", label]))),
       };
       expect(isTrue[error.code]?.(), `${path}: ${error.message}`).toBe(true);
     }
     expect(published.length).toBeGreaterThan(800);
-    for (const { kind, name } of published) expect((await registry.search(name, { kind, limit: 1 }))[0]).toBe(name);
-    await box.ok("add", published.map(({ kind, name }) => `${kind}:${name}`), "-a strawpot --no-tools");
+    for (const { kind, name } of published)
+      expect((await registry.search(name, { kind, limit: 1 }))[0]).toBe(name);
+    await box.ok(
+      "add",
+      published.map(({ kind, name }) => `${kind}:${name}`),
+      "-a strawpot --no-tools",
+    );
     const installed = [...(await box.json("list")).packages, ...(await box.json("list -g")).packages];
     for (const { kind, name, path, digest } of published) {
       const copy = installed.find((one) => one.kind === kind && one.name === name);
       expect([copy.digest, copy.state], name).toEqual([digest, "ok"]);
-      if (kind === "skill") expect(snapshot(box.path(copy.paths[0]), [".version"]), name).toEqual(box.files(path));
+      if (kind === "skill")
+        expect(snapshot(box.path(copy.paths[0]), [".version"]), name).toEqual(box.files(path));
     }
 
     const among = await recall();
-    console.log(`recall@5 on ${backEnd}: ${alone.toFixed(3)} alone, ${among.toFixed(3)} beside ${published.length} of ${packages.length} others`);
+    console.log(
+      `recall@5 on ${backEnd}: ${alone.toFixed(3)} alone, ${among.toFixed(3)} beside ${published.length} of ${packages.length} others`,
+    );
     expect([alone >= 0.9, among >= 0.88]).toEqual([true, true]);
   });
 });

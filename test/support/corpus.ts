@@ -13,4 +13,3 @@ export function unpack(context) {
   execFileSync("tar", ["-xzf", join(CORPUS, "packages.tar.gz"), "-C", root]);
   return root;
 }
-

@@ -9,7 +9,13 @@ import { Sandbox } from "./sandbox.ts";
 import { need } from "./tools.ts";
 
 export const BACK_ENDS = ["sqlite", "postgres"];
-const KINDS = { skills: "skill", roles: "role", agents: "agent", memories: "memory", integrations: "integration" };
+const KINDS = {
+  skills: "skill",
+  roles: "role",
+  agents: "agent",
+  memories: "memory",
+  integrations: "integration",
+};
 
 export async function sql(url, text) {
   const client = new pg.Client(url);
@@ -25,11 +31,22 @@ async function storesFor(backEnd, context) {
   const name = `test_${randomUUID().replaceAll("-", "")}`;
   await sql(database, `CREATE DATABASE ${name}`);
   onTestFinished(() => sql(database, `DROP DATABASE ${name} WITH (FORCE)`));
-  return { KITBAG_DATABASE_URL: database.replace(/[^/]*$/, name), KITBAG_S3_URL: `${bucket}/${name}`, AWS_ACCESS_KEY_ID: "test", AWS_SECRET_ACCESS_KEY: "test" };
+  return {
+    KITBAG_DATABASE_URL: database.replace(/[^/]*$/, name),
+    KITBAG_S3_URL: `${bucket}/${name}`,
+    AWS_ACCESS_KEY_ID: "test",
+    AWS_SECRET_ACCESS_KEY: "test",
+  };
 }
 
 export const archiveOf = (files) =>
-  tarGzOf(Object.entries(files).map(([path, value]) => ({ path, bytes: Buffer.from(value.content ?? value), executable: Boolean(value.mode) })));
+  tarGzOf(
+    Object.entries(files).map(([path, value]) => ({
+      path,
+      bytes: Buffer.from(value.content ?? value),
+      executable: Boolean(value.mode),
+    })),
+  );
 
 export class Registry {
   /** Not yet serving. `box` is the operator's machine. */
@@ -51,7 +68,10 @@ export class Registry {
   async serve(flags = [], env = {}) {
     const { child, done } = this.box.start(["serve --port 0 --data data", ...flags], { env });
     onTestFinished(() => child.kill("SIGKILL") && done);
-    const printed = await Promise.race([new Promise((resolve) => child.stdout.once("data", resolve)), done.then(({ stderr }) => stderr)]);
+    const printed = await Promise.race([
+      new Promise((resolve) => child.stdout.once("data", resolve)),
+      done.then(({ stderr }) => stderr),
+    ]);
     expect(printed).toMatch(/^listening on http:\/\/127.0.0.1:\d+\n/);
     return { child, done, printed, url: printed.split(/\s/)[2] };
   }
@@ -75,14 +95,22 @@ export class Registry {
     });
     const bytes = Buffer.from(await response.arrayBuffer());
     const isJson = response.headers.get("content-type")?.includes("json") && bytes.length > 0;
-    return { status: response.status, headers: response.headers, bytes, json: isJson ? JSON.parse(bytes) : undefined };
+    return {
+      status: response.status,
+      headers: response.headers,
+      bytes,
+      json: isJson ? JSON.parse(bytes) : undefined,
+    };
   }
 
   /** `folder` is as for `pack`, such as "skills/a". */
   put(folder, { files, access = "", ...fields } = {}, options = {}) {
     const [table, name] = folder.split("/");
     const [[path, text]] = Object.entries(pack(folder, fields));
-    return this.call(`PUT /api/packages/${KINDS[table]}/${name}?access=${access}`, { ...options, body: archiveOf({ [path.split("/").at(-1)]: text, ...files }) });
+    return this.call(`PUT /api/packages/${KINDS[table]}/${name}?access=${access}`, {
+      ...options,
+      body: archiveOf({ [path.split("/").at(-1)]: text, ...files }),
+    });
   }
 
   async publish(...given) {
@@ -91,7 +119,10 @@ export class Registry {
     return json;
   }
 
-  search = async (q, more = {}, options = {}) => (await this.call("POST /api/search", { ...options, body: { q, ...more } })).json.results.map(({ name }) => name);
+  search = async (q, more = {}, options = {}) =>
+    (await this.call("POST /api/search", { ...options, body: { q, ...more } })).json.results.map(
+      ({ name }) => name,
+    );
 
   /** Gives a machine this registry and a key. */
   use(box = new Sandbox(), key = this.key) {
@@ -107,9 +138,15 @@ export async function cableTo(url) {
   const cable = { isIn: true };
   const server = createServer((near) => {
     const far = connect(port, "127.0.0.1");
-    for (const [one, other] of [[near, far], [far, near]]) {
+    for (const [one, other] of [
+      [near, far],
+      [far, near],
+    ]) {
       sockets.add(one);
-      one.on("error", () => {}).on("close", () => other.destroy()).pipe(other);
+      one
+        .on("error", () => {})
+        .on("close", () => other.destroy())
+        .pipe(other);
     }
     if (!cable.isIn) near.destroy();
   });
