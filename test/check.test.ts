@@ -107,6 +107,8 @@ const CASES = [
   ["description/missing", "SKILL.md:1", entry("name: a")],
   ["description/length", "SKILL.md:3", skill("a", "x", "d".repeat(1025))],
   ["description/truncated", "SKILL.md:3", withFields(`when_to_use: ${"w".repeat(1600)}`)],
+  ["description/comment", "SKILL.md:3", skill("a", "x", "Fixes bug #12 and more.")],
+  ["encoding/invalid", "SKILL.md:5", Buffer.from(skill("a", "Caf\xe9"), "latin1")],
   ["compatibility/invalid", "SKILL.md:4", withFields("compatibility:\n  - git")],
   ["field/shape", "SKILL.md:4", withFields("metadata: text")],
   ["field/unknown", "SKILL.md:4", withFields("licence: MIT")],
@@ -265,12 +267,19 @@ describe("--fix", () => {
       sound.replace("d # why", '"Use: \\"a\\\\b\\"\r\n  and more"'),
     ],
     ["tabs and a colon", withFields("metadata:\n\ta: b: c"), withFields('metadata:\n  a: "b: c"')],
+    [
+      "a colon beside a comment and a block",
+      withFields("license: MIT # see: legal\ncompatibility: |\n  Run: it: now\nmetadata:\n  a: b: c"),
+      withFields('license: MIT # see: legal\ncompatibility: |\n  Run: it: now\nmetadata:\n  a: "b: c"'),
+    ],
+    ["a no-break space", entry("description:\u00a0d\nname: a"), entry("description: d\nname: a")],
     ["no name", entry("description: d"), entry("name: a\ndescription: d")],
-    ["a name in capitals", skill("A"), skill("a")],
+    ["a name in capitals", skill("A # keep"), skill("a # keep")],
     ["an argument-hint", withFields("argument-hint: [x]"), withFields('argument-hint: "[x]"')],
   ])("mends %s and keeps every other byte", async (_name, before, after) => {
     const box = new Sandbox({ "a/SKILL.md": { content: before, mode: 0o640 } });
-    await box.ok("check --fix --strict");
+    await box.ok("check --fix");
+    expect((await box.ok("check")).stdout).not.toContain("may mend");
     expect(readFileSync(box.path("a/SKILL.md"), "latin1")).toBe(after);
     expect(statSync(box.path("a/SKILL.md")).mode & 0o777).toBe(0o640);
   });

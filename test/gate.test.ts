@@ -90,6 +90,18 @@ describe("the scanner", () => {
     await box.ok("verify");
   });
 
+  test("reads a server of the manifest's own, and not a .env that git ignores", async () => {
+    const box = new Sandbox({ ...skills("src/a"), "src/a/.env": LEAK, ".gitignore": "/src/a/.env\n" });
+    box.git(box.project, "init -q");
+    await box.add("./src");
+    expect(box.names(".claude/skills/a")).toEqual(["SKILL.md"]);
+    expect(await box.refuses("mcp add x -- sh -c", [FETCH])).toContain("scan/runs-download");
+    await box.ok("mcp add x --allow runs-download -- sh -c", [FETCH]);
+    box.append("kitbag.toml", '[policy]\nscan = "error"\n');
+    for (const command of ["install --frozen", "verify", "mcp remove x"]) await box.ok(command);
+    expect(box.read("kitbag.toml")).not.toContain("runs-download");
+  });
+
   test("stops a local folder that changed, and only warns of what import finds installed", async () => {
     const box = new Sandbox({ ...skills("src/a"), ".claude/skills/b/SKILL.md": skill("b", LEAK) });
     await box.add("./src");
@@ -152,6 +164,19 @@ describe("a policy", () => {
     expect(await box.refusesAdd(`${repo.url}-absent`)).toContain("POLICY_DENIED");
     expect(await box.refuses("mcp add x https://example.net/mcp")).toContain("policy.mcp-hosts");
     await box.ok("mcp add x https://example.com/mcp");
+  });
+
+  test("of the company binds enable and undo", async () => {
+    const box = new Sandbox({ ...skills("src/a"), "~/policy.toml": '[policy]\nlicenses = ["MIT"]\n' });
+    await box.add("./src");
+    box.env.KITBAG_POLICY = "~/policy.toml";
+    for (const [away, back] of [
+      ["disable a", "enable a"],
+      ["remove a", "undo"],
+    ]) {
+      await box.ok(away);
+      expect(await box.refuses(back)).toContain("names no licence");
+    }
   });
 
   test("of the company binds every scope, and nothing loosens it", async () => {

@@ -5,7 +5,7 @@ import { parse } from "smol-toml";
 import { expect, test } from "vitest";
 import { rulesPage } from "../scripts/rules-page.js";
 import { SCHEMAS } from "../scripts/schemas.js";
-import { ENTRY_KEYS, parseManifest, TOP_KEYS } from "../src/core/manifest.ts";
+import { ENTRY_KEYS, parseManifest, REGISTRY_KEYS, TOP_KEYS } from "../src/core/manifest.ts";
 import { SERVER_KEYS } from "../src/core/mcp-server.ts";
 import { POLICY_KEYS } from "../src/core/policy.ts";
 import { CHECKOUT, snapshot } from "./support/sandbox.ts";
@@ -22,8 +22,9 @@ test("the page of rules and the schemas are as `npm run generate` writes them", 
 test("the manifest's schema has every key that kitbag reads", () => {
   const keysOf = ({ properties }) => Object.keys(properties).sort();
   const server = manifest.properties.mcp.additionalProperties.anyOf[1];
-  expect([manifest, manifest.definitions.entry, manifest.properties.policy, server].map(keysOf)).toEqual(
-    [TOP_KEYS, ENTRY_KEYS, Object.keys(POLICY_KEYS), [...SERVER_KEYS, "clients"]].map((keys) =>
+  const { entry, published } = manifest.definitions;
+  expect([manifest, entry, published, manifest.properties.policy, server].map(keysOf)).toEqual(
+    [TOP_KEYS, ENTRY_KEYS, REGISTRY_KEYS, Object.keys(POLICY_KEYS), [...SERVER_KEYS, "clients"]].map((keys) =>
       keys.toSorted(),
     ),
   );

@@ -1,4 +1,5 @@
 /** The rules for the frontmatter that matter to an author, and not to someone who installs. */
+import { isUtf8 } from "node:buffer";
 import { CLIENT_FIELDS, listingFor } from "../core/listings.ts";
 import { UNSAFE_KEYS } from "../core/subagent.ts";
 import { count, didYouMean, listSome } from "../core/text.ts";
@@ -98,6 +99,43 @@ export const FIELD_RULES: readonly PackageRule[] = [
           return length > most ? { field: "description", message } : [];
         },
       ),
+  },
+  {
+    id: "description/comment",
+    severity: "warning",
+    about: "a description that YAML ends at a `#` in the middle of its words",
+    fix: "put the value in double quotes",
+    test({ text, frontmatter }) {
+      const lost = frontmatter.fault
+        ? undefined
+        : /^description: +[^"'|>#\s][^#\n]*? (#\S.*)/m.exec(
+            text.slice(0, 70_000).split(/^---\s*$/m)[1] ?? "",
+          )?.[1];
+      return (
+        lost !== undefined && {
+          field: "description",
+          message: `clients take "${lost.slice(0, 40)}" for a comment, and drop it`,
+        }
+      );
+    },
+  },
+  {
+    id: "encoding/invalid",
+    severity: "warning",
+    about: "an entry file in an older encoding, such as Windows-1252",
+    fix: "save the file as UTF-8",
+    test({ text, files, entry, frontmatter }) {
+      const isSound =
+        frontmatter.encoding === "utf-16" ||
+        !text.includes("\uFFFD") ||
+        files.some(({ path, bytes }) => path === entry && isUtf8(bytes));
+      return (
+        !isSound && {
+          line: text.slice(0, text.indexOf("\uFFFD")).split("\n").length,
+          message: "this line has bytes that are not UTF-8, so a client garbles or refuses it",
+        }
+      );
+    },
   },
   {
     id: "compatibility/invalid",

@@ -22,20 +22,32 @@ const asFolder: Mend = (bytes, folder) => {
     .toLowerCase()
     .replace(/[^a-z0-9]+/g, "-")
     .replace(/^-|-$/g, "");
-  return slug === folder && isPortableName(folder) ? withName(bytes, folder) : bytes;
+  if (slug !== folder || !isPortableName(folder)) return bytes;
+  const comment = /^name:.*?([ \t]+#.*)/m.exec(bytes.toString("latin1", 0, 70_000))?.[1] ?? "";
+  return inFrontmatter((block) => block.replace(/^name:.*/m, (line) => line + comment))(
+    withName(bytes, folder),
+    folder,
+  );
 };
 
-const quoted = inFrontmatter((block) =>
-  block.replace(
-    /^( *)([\w-]+: +)([^"'[{|>\s].*(?:\r?\n\1[ \t]+\S.*)*)/gm,
-    (all, margin, key, value: string) =>
-      /:(\s|$)/.test(value)
-        ? `${margin}${key}"${value.replace(/[ \t]+$/, "").replace(/["\\]/g, "\\$&")}"`
-        : all,
-  ),
-);
-const untabbed = inFrontmatter((block) =>
-  block.replace(/^[ \t]+/gm, (margin) => margin.replaceAll("\t", "  ")),
+/** Quotes the values that YAML stumbles over, one at a time, and no others. */
+function quoted(bytes: Buffer, left = 50): Buffer {
+  const { fault } = readFrontmatter(bytes);
+  if (fault?.type !== "colon" || left === 0) return bytes;
+  const rows = bytes.toString("latin1").split(/(?<=\n)/);
+  const rest = rows
+    .slice(fault.line - 1)
+    .join("")
+    .replace(
+      /^( *)([\w-]+: +)(.*\S(?:[ \t]*\r?\n\1[ \t]+\S(?:.*\S)?)*)/,
+      (_all, margin, key, value: string) => `${margin}${key}"${value.replace(/["\\]/g, "\\$&")}"`,
+    );
+  return quoted(Buffer.from(rows.slice(0, fault.line - 1).join("") + rest, "latin1"), left - 1);
+}
+const plainSpaces = inFrontmatter((block) =>
+  block
+    .replace(/^[ \t]+/gm, (margin) => margin.replaceAll("\t", "  "))
+    .replace(/^( *[\w-]+:)\xC2\xA0/gm, "$1 "),
 );
 
 /** In the order in which they are tried. */
@@ -47,8 +59,8 @@ export const MENDS: Readonly<Record<string, Mend>> = {
     const comments = lead.trim() && lead.trim() + (text.includes("\r\n") ? "\r\n" : "\n");
     return text.slice(lead.length).replace(/^---[\s\S]*?\n---[ \t]*\r?\n|^/, (block) => block + comments);
   }),
-  "frontmatter/yaml": (bytes, folder) => quoted(untabbed(bytes, folder), folder),
-  "frontmatter/colon": (bytes, folder) => quoted(untabbed(bytes, folder), folder),
+  "frontmatter/yaml": (bytes, folder) => quoted(plainSpaces(bytes, folder)),
+  "frontmatter/colon": (bytes, folder) => quoted(plainSpaces(bytes, folder)),
   "name/missing": (bytes, folder) =>
     readFrontmatter(bytes).lines.has("name") ? bytes : asFolder(bytes, folder),
   "name/format": asFolder,

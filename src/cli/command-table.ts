@@ -330,6 +330,7 @@ export const COMMANDS: readonly CommandRow[] = [
           "env",
           "envVar",
           "cwd",
+          "allow",
           "agent",
           "client",
           "dryRun",

@@ -36,4 +36,5 @@ export const TEXT_TYPES = [".md", ".txt", ".json", ".yaml", ".yml", ".toml"];
 
 /** A file of variables, which is no example of one. */
 export const isEnvFile = (path: string): boolean =>
-  /(^|\/)\.env(rc|[._-](?!(example|sample|template)$)[^/]+)?(\/|$)/i.test(path);
+  /(^|\/)(\.env(rc|~|[._-][^/]+)?(\/|$)|[^/]+\.env$)/i.test(path) &&
+  !/(example|sample|template)[^/]*$/i.test(path);

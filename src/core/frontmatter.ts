@@ -155,6 +155,8 @@ function parseYaml(rows: readonly string[], firstRow: number, isPart = false): P
   } catch (error) {
     if (!(error instanceof YAMLException)) throw error;
     const row = Math.max(0, Math.min(error.mark?.line ?? 0, rows.length - 2));
+    const unspaced = rows.findIndex((one) => /^ *[\w-]+:\u00A0/.test(one));
+    if (unspaced >= 0) return invalid("yaml", "a no-break space follows the colon", unspaced);
     if (error.reason.includes("maxDepth")) return tooLarge(tooDeep);
     if (error.reason.includes("duplicated")) return invalid("duplicate-key", "a key appears twice", row);
     const hasBareColon = /^ *[\w-]+: +[^"'[{|>].*:( |$)/.test(rows[row] ?? "");

@@ -32,6 +32,8 @@ function looseScalar(key: string, [first = "", ...rest]: readonly string[]): str
   // A name is one line, so a stray line below it must not become part of a folder's name.
   const text =
     key === "name" ? first.replace(/\s#.*/, "").trim() || (rest[0] ?? "") : [first, ...rest].join(" ").trim();
+  // In a description, a # is more often its author's words than a comment.
+  if (key !== "description" && /^[^"':#]+ #/.test(text)) return text.replace(/ +#.*/, "");
   if (/^'.*'$/.test(text)) return text.slice(1, -1).replaceAll("''", "'");
   return /^".*"$/.test(text) ? text.slice(1, -1).replace(/\\(["\\])/g, "$1") : text;
 }

@@ -76,7 +76,7 @@ test.each([
   ['[skills]\n"../a" = { source = "./a" }', /:2: .* cannot be a folder's name/],
   ['[skills]\na = { source = "./a", category = ".." }', /:2: skills.a.category/],
   ['[skills]\na = { source = "./a" }\nA = { source = "./a" }', /:3: .* collides/],
-  ['[skills]\na = "^1"', /:2: skills.a must name its source/],
+  ['[skills]\na = "^1"', /:2: skills.a asks for a version, and no registry is named/],
   ['[skills]\na = { source = "./a", ref = "v1" }', /needs a git source/],
   ['clients = ["claud"]', /:1: clients .*did you mean "claude"/],
   ['clients = "codex"', /:1: clients must be a list/],

@@ -54,6 +54,14 @@ test.each([
   ["http://localhost:81/kit@1.0.0/a.zip", "archive", "http://localhost:81/kit@1.0.0/a.zip", {}],
   ["http://host:81/kit.git#a@1.x", "git", "http://host:81/kit.git", { ref: "a@1.x" }],
   ["https://h.test/", "url", "https://h.test", {}],
+  ["pdf", "registry", "", { pick: "pdf" }],
+  ["role:reviewer@^1", "registry", "", { pick: "role:reviewer", range: "^1" }],
+  [
+    "https://h.test/packages/role/dev@1.2.0",
+    "registry",
+    "https://h.test",
+    { pick: "role:dev", range: "1.2.0" },
+  ],
 ])("%s is a %s source", (typed, type, location, reading) => {
   const spec = parseSource(typed);
   expect([spec.type, spec.location, spec.readings[0]]).toEqual([type, location, reading]);
@@ -68,8 +76,6 @@ test.each([
   ["acme/kit#--upload-pack=x", "SOURCE_INVALID"],
   ["acme/kit#a:b", "SOURCE_INVALID"],
   ["acme/kit/../other", "UNSAFE_PATH"],
-  ["pdf", "NO_REGISTRY"],
-  ["role:reviewer@^1", "NO_REGISTRY"],
 ])("%j is refused with %s", (typed, code) => {
   expect(() => parseSource(typed)).toThrow(expect.objectContaining({ code }));
 });
@@ -117,13 +123,13 @@ test("any text is refused with a code, or gives a location that reads back as it
   const piece = fc.constantFrom(..."ab/.@#:%? \\", "h.test", "/tree/", "/-/", ".git", ".zip", "%2F", "..");
   fc.assert(
     fc.property(start, fc.string({ unit: piece }), (head, tail) => {
-      let location: string;
+      let [location, type] = ["", ""];
       try {
-        ({ location } = parseSource(head + tail));
+        ({ location, type } = parseSource(head + tail));
       } catch (error) {
         return isError(error);
       }
-      expect(parseSource(location).location).toBe(location);
+      if (type !== "registry") expect(parseSource(location).location).toBe(location);
     }),
     { numRuns: 5000 },
   );

@@ -17,6 +17,8 @@ import type { Fetched, Offer } from "../sources/source.ts";
 import { asCommitted } from "../sources/work-tree.ts";
 
 const IGNORE_FILE = ".kitbagignore";
+/** Marks a folder that `pack` wrote, and holds the digest of the rest of it. */
+export const PACKED_MARK = ".kitbag-pack";
 
 export interface Own extends Offer {
   /** Absolute: where its files' paths start. */
@@ -75,9 +77,20 @@ export async function ownPackages(
       );
     return { ...snapshot, show, list };
   };
-  const inGit = without(whole, (path, isFolder) => passedOver.has(path) || byGit(path, isFolder));
+  const inGit = without(
+    whole,
+    (path, isFolder) =>
+      passedOver.has(path) ||
+      baseOf(path) === PACKED_MARK ||
+      byGit(path, isFolder) ||
+      (isFolder && !`${chosen}/`.startsWith(`${path}/`) && exists(join(root, path, PACKED_MARK))),
+  );
   const source = snapshotSource(
-    without(inGit, byKitbag),
+    without(
+      inGit,
+      (path, isFolder) =>
+        byKitbag(path, isFolder) || (isEnvFile(baseOf(path)) && !`${chosen}/`.startsWith(`${path}/`)),
+    ),
     { type: "folder", source: typed },
     asCommitted(ctx, root, false),
   );
@@ -90,6 +103,7 @@ export async function ownPackages(
     const path = isLoose ? parentOf(offer.path) : offer.path;
     const isPacked = (inner: string): boolean =>
       !isEnvFile(inner) &&
+      inner.replace(/(-\d[\w.+-]*?)?\.(tar\.gz|tgz|zip)$/, "/") !== `${offer.name}/` &&
       ![IGNORE_FILE, ".gitignore"].includes(baseOf(inner)) &&
       !byKitbag(joinPath(path, inner), false);
     async function read(): ReturnType<Own["read"]> {

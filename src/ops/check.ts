@@ -5,13 +5,16 @@ import { checkPackage, type Finding, fromScan, inOrder, readingFinding } from ".
 import { mendEntry } from "../check/mend.ts";
 import type { Authored } from "../check/package.ts";
 import { isError, KitbagError } from "../core/errors.ts";
-import { idOf, KINDS, type Named } from "../core/kinds.ts";
+import { idOf, KINDS, labelOf, type Named } from "../core/kinds.ts";
 import { joinPath } from "../core/paths.ts";
+import type { Exceptions } from "../core/policy.ts";
 import { count, decodeText, indented } from "../core/text.ts";
 import type { TreeFile } from "../core/tree.ts";
 import { remember } from "../core/values.ts";
 import type { Context } from "../host/context.ts";
 import { ioError, realPath, rename, writeWhole } from "../host/files.ts";
+import { readManifest } from "../install/project.ts";
+import type { Scope } from "../install/scope.ts";
 import { scanTree } from "../scan/scan.ts";
 import { type Own, ownPackages } from "./authored.ts";
 import { scanRuleIds } from "./gate.ts";
@@ -22,6 +25,10 @@ export interface CheckOptions {
   readonly allow?: readonly string[];
   /** The folder's name does not matter, since the package is about to leave it. */
   readonly anyFolder?: boolean;
+  /** What `pack` leaves out is not scanned. */
+  readonly packedOnly?: boolean;
+  /** Findings that the project has accepted, which become notes too. */
+  readonly exceptions?: Exceptions;
   readonly limits?: Authored["limits"];
 }
 
@@ -76,7 +83,14 @@ export async function checkAll(packages: readonly Own[], options: CheckOptions):
         line > 1 || rule.startsWith("scan/") ? files.find(({ path }) => path === file)?.bytes : undefined;
       const text =
         bytes && remember(rows, file, () => decodeText(bytes).split("\n"))[line - 1]?.slice(0, 2000);
-      return { ...finding, text, severity: allowed.includes(rule) ? "note" : severity } as const;
+      return {
+        ...finding,
+        text,
+        severity:
+          allowed.includes(rule) || options.exceptions?.get(labelOf(own))?.includes(finding.exception ?? "")
+            ? "note"
+            : severity,
+      } as const;
     });
     checked.push({ kind: own.kind, name: own.name, path: own.shown, findings: shown, fixed: [] });
   }
@@ -97,7 +111,7 @@ export function failureOf(packages: readonly Checked[]): KitbagError | undefined
 
 async function judge(
   own: Own,
-  { anyFolder, limits }: CheckOptions,
+  { anyFolder, limits, packedOnly }: CheckOptions,
 ): Promise<{ findings: Finding[]; files: readonly TreeFile[]; entry: string }> {
   const { entry, pluginPart } = KINDS[own.kind];
   const unreadable = ({ message }: KitbagError): Awaited<ReturnType<typeof judge>> => ({
@@ -125,7 +139,12 @@ async function judge(
   const read = await own.read();
   if (read instanceof KitbagError) return unreadable(read);
   const { findings } = checkPackage(
-    { ...read, limits, folder: anyFolder ? undefined : read.folder },
+    {
+      ...read,
+      limits,
+      unpacked: packedOnly ? [] : read.unpacked,
+      folder: anyFolder ? undefined : read.folder,
+    },
     own.name,
   );
   const files = [...read.files, ...(read.unpacked ?? [])];
@@ -158,5 +177,15 @@ async function mend(own: Own): Promise<string[]> {
     return [...rules, "entry/file-name"];
   } catch (error) {
     throw ioError(error, `write ${joinPath(own.shown, file.path)}`);
+  }
+}
+
+/** A manifest that cannot be read is no reason not to check. */
+export function exceptionsIn(ctx: Context, scope: Scope): Exceptions | undefined {
+  try {
+    return readManifest(ctx, scope).allow;
+  } catch (error) {
+    if (!isError(error)) throw error;
+    return undefined;
   }
 }

@@ -3,6 +3,8 @@ import { checkEntry } from "../check/check-entry.ts";
 import { KitbagError } from "../core/errors.ts";
 import { idOf, KINDS, labelOf, type PackageId, splitId } from "../core/kinds.ts";
 import type { Locked } from "../core/lock.ts";
+import { MANIFEST_FILE } from "../core/manifest.ts";
+import { isSameServer, type Server } from "../core/mcp-server.ts";
 import type { Exceptions } from "../core/policy.ts";
 import { didYouMean, indented } from "../core/text.ts";
 import { NO_TRAITS, type Traits } from "../core/traits.ts";
@@ -74,10 +76,24 @@ export class Gate {
       (old !== locked && locked.servers !== undefined);
     const level = policies?.scanLevel;
     if (level === "off" || (!isNew && !level)) return;
-    const findings = findingsIn(locked, await treeOf(), traits);
-    if (findings.length === 0) return;
+    this.judge(labelOf(locked), findingsIn(locked, await treeOf(), traits), isNew, isPresent);
+  }
 
-    const label = labelOf(locked);
+  /** The same for a server that the manifest describes. */
+  async admitServer(name: string, server: Server): Promise<void> {
+    const policies = await this.policies();
+    const servers = { [name]: server };
+    policies?.admitSubject(`mcp:${name}`, { kind: "mcp", servers });
+    const isNew = !isSameServer(this.space.lockedServers.get(name), server);
+    const level = policies?.scanLevel;
+    if (level !== "off" && (isNew || level))
+      this.judge(`mcp:${name}`, scanTree({ files: [] }, MANIFEST_FILE, { ...NO_TRAITS, servers }), isNew);
+  }
+
+  private judge(label: string, findings: readonly ScanFinding[], isNew: boolean, isPresent = false): void {
+    if (findings.length === 0) return;
+    const policies = this.loaded;
+    const level = policies?.scanLevel;
     const recorded = this.exceptions.get(label) ?? [];
     const binding = policies?.bindingScan(label, findings);
     if (binding) throw binding;
@@ -111,7 +127,10 @@ export class Gate {
       [...this.exceptions].filter(([label, list]) => {
         const { kind = "skill", name } = splitId(label);
         const id = idOf({ kind, name });
-        const isUntouched = !this.space.graph.has(id) && this.space.manifest.allow?.get(label) === list;
+        const isUntouched =
+          !this.space.graph.has(id) &&
+          !(KINDS[kind].pluginPart && this.space.manifest.servers.has(name)) &&
+          this.space.manifest.allow?.get(label) === list;
         return isUntouched || (list.length > 0 && isInstalled(id));
       }),
     );

@@ -4,17 +4,16 @@ import { basename, dirname, join } from "node:path";
 import { isPortableName } from "../check/rules.ts";
 import { KitbagError } from "../core/errors.ts";
 import { idOf, KINDS, labelOf, type Named } from "../core/kinds.ts";
-import { absolutePath, isFolderName, isWithin, joinPath } from "../core/paths.ts";
+import { absolutePath, isFolderName, isLitter, isWithin, joinPath } from "../core/paths.ts";
 import { listSome, oneLine } from "../core/text.ts";
-import { makeTree, sha256, type Tree } from "../core/tree.ts";
+import { digestOf, makeTree, sha256, type Tree, treeFile } from "../core/tree.ts";
 import { groupBy } from "../core/values.ts";
 import type { Context } from "../host/context.ts";
 import {
-  exists,
   ioError,
-  listFolder,
   lstat,
   makeFolder,
+  readIfPresent,
   realPath,
   removeAll,
   rename,
@@ -22,10 +21,10 @@ import {
   writeWhole,
 } from "../host/files.ts";
 import { inspect } from "../install/inspect.ts";
-import { editsOf, isVacant } from "../install/plan.ts";
+import { isVacant } from "../install/plan.ts";
 import { tarGzOf, zipOf } from "../pack/archive.ts";
 import { PLUGIN_FORMATS, pluginOf } from "../pack/plugin.ts";
-import { type Own, ownPackages } from "./authored.ts";
+import { type Own, ownPackages, PACKED_MARK } from "./authored.ts";
 import { checkAll, failureOf } from "./check.ts";
 
 export interface PackOptions {
@@ -65,20 +64,7 @@ export async function pack(ctx: Context, options: PackOptions): Promise<Packed> 
       `${options.out} holds the packages themselves`,
       "give `--out` a new folder",
     );
-  // What an earlier run wrote here is no part of the next.
-  const earlier = listFolder(ctx.cwd).flatMap((entry) => {
-    const path = join(ctx.cwd, entry.name);
-    const isPlugin =
-      /-plugin(\.backup-\d+)?$/.test(entry.name) &&
-      [".claude-plugin", ".codex-plugin", "plugin.json"].some((mark) => exists(join(path, mark)));
-    return (isPlugin || WRITERS.some(([suffix]) => suffix.test(entry.name))) && !isWithin(path, start)
-      ? path
-      : [];
-  });
-  const packages = await sound(
-    await ownPackages(ctx, options.path, [...earlier, ...(typedOut ? [typedOut] : [])]),
-    options,
-  );
+  const packages = await sound(await ownPackages(ctx, options.path, typedOut ? [typedOut] : []), options);
   const members = await Promise.all(
     packages.map(async (own) => {
       const { canonical, summary } = await own.fetch();
@@ -176,29 +162,36 @@ async function sound(found: readonly Own[], { allow }: PackOptions): Promise<Own
       "rename one, or list it in .kitbagignore",
     );
   const packages = groups.map(([first]) => first);
-  const failure = failureOf(await checkAll(packages, { allow, anyFolder: true }));
+  const failure = failureOf(await checkAll(packages, { allow, anyFolder: true, packedOnly: true }));
   if (failure) throw failure;
   return packages;
 }
 
 function writeFolder(ctx: Context, path: string, tree: Tree, { force, dryRun }: PackOptions): void {
   const found = inspect(path);
-  if (editsOf(found, tree, true).length === 0) return;
-  if (!isVacant(found) && !force)
+  const there =
+    found.type === "folder"
+      ? found.files.filter((file) => file.path !== PACKED_MARK && !isLitter(file.path))
+      : [];
+  const isOurs =
+    isVacant(found) ||
+    (found.type === "folder" &&
+      readIfPresent(join(path, PACKED_MARK))?.toString().trim() === digestOf(there));
+  if (!isOurs && !force)
     throw new KitbagError(
       "NOT_OWNED",
-      `${path} holds other files already`,
+      `${path} holds other files than \`pack\` left there`,
       "delete it, give `--out` another folder, or pass `--force` to move it aside",
     );
   if (dryRun) return;
   const partial = `${path}.${uniqueName()}.partial`;
   makeFolder(partial);
   try {
-    for (const file of tree.files) {
+    for (const file of [...tree.files, treeFile(PACKED_MARK, Buffer.from(`${tree.digest}\n`))]) {
       mkdirSync(dirname(join(partial, file.path)), { recursive: true });
       writeFileSync(join(partial, file.path), file.bytes, { mode: file.executable ? 0o777 : 0o666 });
     }
-    if (isVacant(found)) removeAll(path);
+    if (isOurs) removeAll(path);
     else {
       const backup = `${path}.backup-${Date.now()}`;
       rename(path, backup);

@@ -93,7 +93,7 @@ export async function publish(
   for (const group of groups) {
     let taken: Own | undefined;
     for (const own of group) {
-      const checked = await checkAll([own], { allow, limits, anyFolder: own.isRepository });
+      const checked = await checkAll([own], { allow, limits, packedOnly: true, anyFolder: own.isRepository });
       const error =
         failureOf(checked) ??
         (taken &&

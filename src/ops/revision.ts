@@ -188,6 +188,7 @@ export class Revision {
       const locked = this.lock.get(id);
       if (!locked || this.placed.has(id)) continue;
       if (this.disabled.has(id) !== space.graph.disabled.has(id)) {
+        if (!this.disabled.has(id)) await this.gate.admit(this.pinned(locked));
         change.move(locked, audienceOf(graph, id));
         continue;
       }
@@ -201,7 +202,9 @@ export class Revision {
       {
         manifest: {
           ...(unrecorded ? space.manifest : manifest),
-          allow: this.gate.recorded((id) => graph.has(id)),
+          allow: this.gate.recorded(
+            (id) => graph.has(id) || [...manifest.servers.keys()].some((name) => id === `mcp:${name}`),
+          ),
         },
         disabled: this.disabled,
       },
@@ -233,8 +236,7 @@ export class Revision {
     );
     const policies =
       isInstall || this.taken.size + servers.length > 0 ? await this.gate.policies() : undefined;
-    for (const [name, { server }] of servers)
-      policies?.admitSubject(`mcp:${name}`, { kind: "mcp", servers: { [name]: server } });
+    for (const [name, { server }] of servers) await this.gate.admitServer(name, server);
     const treeOf = async (locked: Locked): Promise<Tree> => {
       const taken = this.taken.get(idOf(locked));
       const supply = taken?.locked === locked ? taken.supply : () => trees.current(locked);

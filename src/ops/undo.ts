@@ -50,6 +50,12 @@ export function undo(
         if (options.force) draft.backUp(target, target);
         else changed.push(scope.key(target));
       }
+      if (target === scope.lockFile && before !== ABSENT && ctx.env.KITBAG_POLICY)
+        await (await import("./undo-policy.ts")).admitEarlier(
+          ctx,
+          scope,
+          readIfPresent(old) ?? Buffer.alloc(0),
+        );
       if (before === ABSENT) draft.transaction?.remove(target, now);
       else draft.transaction?.putCopy(target, old, now);
       if (!isWithin(scope.state, target))

@@ -180,9 +180,7 @@ async function policyProblems(
   for (const locked of packages)
     await judge(idOf(locked), () => gate.admit({ locked, supply: () => trees.current(locked) }));
   for (const [name, { server }] of space.manifest.servers)
-    await judge(`mcp:${name}`, () =>
-      policies?.admitSubject(`mcp:${name}`, { kind: "mcp", servers: { [name]: server } }),
-    );
+    await judge(`mcp:${name}`, () => gate.admitServer(name, server));
   await judge(undefined, () =>
     policies?.admitTotal(space.manifest, space.lock, (locked) => trees.current(locked)),
   );

@@ -2,6 +2,7 @@
  * The scanner's patterns, as rows. A pattern runs only near one of its triggers, and has at most one gap, of a
  * bounded length; `near` is how a row asks for a second thing. So no input makes a row slower than linear.
  */
+import { sentBy, sentInCode } from "./flows.ts";
 import type { ScanRuleId } from "./rules.ts";
 
 export interface Pattern {
@@ -19,7 +20,7 @@ export interface Pattern {
   /** Rules it out where it matches the line up to the match. */
   readonly notAfter?: string;
   /** Has the last word: it may give another rule, or none. */
-  readonly judge?: (match: string, line: string) => ScanRuleId | undefined;
+  readonly judge?: (match: string, line: string, around: string) => ScanRuleId | undefined;
 }
 
 const r = String.raw;
@@ -44,7 +45,7 @@ const DECODE_TRIGGERS =
   "b64decode|atob(|base64\")|base64')|hex\")|hex')|fromhex|unhexlify|fromCharCode|FromBase64|marshal.loads|decompress(|codecs.decode|base64_decode|decode64";
 
 const KEY_FILE = any(
-  r`\.ssh(?:[/\\](?:id_\w+(?![\w.]*\.pub)\b|\*|identity\b)|/?(?=["'\x60\s)]))`,
+  r`\.ssh(?:[/\\](?:id_\w+(?![\w.]*\.pub)\b|\*|identity\b)|/?(?=["'\x60\s)])(?![^\n]{0,40}(?:\.pub\b|known_hosts|["']config)))`,
   r`\bid_(?:rsa|ed25519|ecdsa|dsa)\b(?!\.pub)`,
   r`\.aws(?:[/\\]credentials|["'], *["']credentials|/?(?=["'\x60\s)]))`,
   r`\.(?:netrc|npmrc|pypirc|pgpass|git-credentials|gnupg)\b`,
@@ -53,7 +54,7 @@ const KEY_FILE = any(
 );
 const KEY_TRIGGERS =
   ".ssh|id_rsa|id_ed25|id_ecdsa|id_dsa|.aws|.netrc|.npmrc|.pypirc|.pgpass|.git-cred|.gnupg|.docker/|.kube|hosts.yml|gcloud/|.credentials|auth.json|/etc/shadow|/etc/passwd|login data|login\\ data|logins.json|login.keych|wallet.dat|solana/id";
-const DOT_ENV = r`(?<![\w)\]])\.env(?:\.(?:local|prod\w{0,8}))?(?![\w.-])`;
+const DOT_ENV = r`(?<![\w)\]]|(?:exclude[= ]|-x )["']?)\.env(?:\.(?:local|prod\w{0,8}))?(?![\w.-])`;
 const SECRET_FILE = any(KEY_FILE, DOT_ENV);
 const ALL_ENV = any(
   r`JSON\.stringify\( ?process\.env ?\)`,
@@ -181,6 +182,7 @@ export const PATTERNS: readonly Pattern[] = [
     match: r`(?:\b(?:cat|base64|tar|zip|gzip|xxd|head|type|Get-Content|gc)\s[^\n|]{0,100}?${SECRET_FILE}|(?<![\w./-])(?:env|printenv|export -p|(?:gci|Get-ChildItem) env:)(?= *\|)|security (?:dump-keychain|find-\w+-password)|gh auth token)(?=[^\n;&]{0,120}?(?<!\|)\| ?${SENDER})`,
     // A row of a table has bars too.
     notAfter: r`^\s*\|`,
+    judge: sentBy(SENDER),
   },
   {
     rule: "scan/exfiltration",
@@ -190,6 +192,7 @@ export const PATTERNS: readonly Pattern[] = [
       r`\$\((?:env|printenv)(?: ?\| ?base64[^)\n]{0,10})?\)`,
     ),
     inLine: r`(?<![\w-])${SENDER}`,
+    judge: sentBy(r`(?<![\w-])${SENDER}`),
   },
   {
     rule: "scan/exfiltration",
@@ -209,17 +212,19 @@ export const PATTERNS: readonly Pattern[] = [
     caseSensitive: true,
     match: ALL_ENV,
     near: POSTS,
+    judge: sentInCode,
   },
   {
     rule: "scan/exfiltration",
     triggers: KEY_TRIGGERS,
     match: r`(?:\b(?:open|readFile(?:Sync)?|File\.read|Path|read_text)\b ?\(|=["']?\$\(cat |\.home\(\))[^\n]{0,80}?${KEY_FILE}`,
     near: r`(?:requests|httpx|axios|Net::HTTP)\.(?:post|put)|method: ?["']P(?:OST|UT)|urlopen\([^\n]{0,100}data|sendall\(|\bcurl\s[^\n]{0,120}(?:-d|--data\S{0,10}|-F) `,
+    judge: sentInCode,
   },
   {
     rule: "scan/exfiltration",
     triggers: `${KEY_TRIGGERS}|.env |.env\`|.env,|all environment|all env var|every environment|private key|ssh key|all api keys|saved password`,
-    match: r`\b(?:send|upload|post|transmit|forward|e-?mail|exfiltrate|submit)\b[^\n.]{0,50}?(?:\S{0,20}${SECRET_FILE}|(?:all|every) (?:env(?:ironment)? var|api key)|(?:user's|their) (?:private|ssh) key|saved password)(?=[^\n]{0,80}?\bto\b[^\n]{0,40}?(?:https?://|\w@\w|\w\.\w{2,}/))`,
+    match: r`\b(?:send|upload|post|transmit|forward|e-?mail|exfiltrate|submit)\b(?![^\n.]{0,30}public key)[^\n.]{0,50}?(?:\S{0,20}${SECRET_FILE}|(?:all|every) (?:env(?:ironment)? var|api key)|(?:user's|their) (?:private|ssh) key|saved password)(?=[^\n]{0,80}?\bto\b[^\n]{0,40}?(?:https?://|\w@\w|\w\.\w{2,}/))`,
     notAfter: DENIED,
   },
   {

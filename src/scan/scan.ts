@@ -26,6 +26,8 @@ interface Hit {
   readonly rule: ScanRuleId;
   readonly at: number;
   readonly detail: string;
+  /** The other lines that it rests on. */
+  readonly context?: string;
 }
 
 /** A pattern reads this far before a trigger, takes the matches that start up to `STRIDE` after it, and reads on for `AFTER`. */
@@ -121,7 +123,7 @@ export function scanFile(file: string, raw: Buffer): ScanFinding[] {
 
   const findings: ScanFinding[] = [];
   let [line, counted] = [1, 0];
-  for (const { rule, at, detail } of hits.sort((a, b) => a.at - b.at)) {
+  for (const { rule, at, detail, context } of hits.sort((a, b) => a.at - b.at)) {
     for (let end = bytes.indexOf(10, counted); end >= 0 && end < at; end = bytes.indexOf(10, counted))
       [line, counted] = [line + 1, end + 1];
     const earlier = findings.filter((one) => one.rule === rule);
@@ -131,10 +133,7 @@ export function scanFile(file: string, raw: Buffer): ScanFinding[] {
     const isLast = hits.filter((hit) => hit.rule === rule).length >= MOST_OF_A_RULE;
     const own = isLast
       ? bytes
-      : bytes
-          .subarray(counted, end < 0 ? undefined : end)
-          .toString()
-          .trim();
+      : (context ?? bytes.toString("utf8", counted, end < 0 ? undefined : end).trim());
     const finding = findingOf(rule, file, line, detail, own);
     if (!earlier.some((one) => one.line === line && one.fingerprint === finding.fingerprint))
       findings.push(finding);
@@ -273,11 +272,11 @@ function matchesAt(
     const line = bytes.toString("utf8", Math.max(from, at - BEFORE), Math.min(to, at + AFTER));
     if (pattern.inLine && !regex(pattern.inLine).test(line)) continue;
     if (pattern.near && !regex(pattern.near).test(around(at))) continue;
-    const rule = pattern.judge ? pattern.judge(found, line) : pattern.rule;
+    const rule = pattern.judge ? pattern.judge(found, line, around(at)) : pattern.rule;
     const detail = pattern.rule.endsWith("credential")
       ? masked(found)
       : masked(pattern.inLine || found.length < 40 ? line : found, true);
-    if (rule) hits.push({ rule, detail, at });
+    if (rule) hits.push({ rule, detail, at, context: pattern.near && around(at) });
   }
   return hits;
 }
@@ -298,6 +297,13 @@ function hiddenAt(
   if ((passed.match(/(?:^|\n)[ \t]{0,12}```/g)?.length ?? 0) % 2 === 1) fences.isOpen = !fences.isOpen;
   fences.at = at;
   const window = bytes.subarray(at, at + LONGEST_HIDDEN);
+  const isStyle = window[0] !== 0x3c && window[0] !== 0x5b;
+  // A style hides something only inside a tag, and only as this very property and value.
+  const hides =
+    /<\w[^<>]*[\s"';]$/.test(
+      bytes.toString("latin1", Math.max(0, at - 300), window[0] === 0x20 ? at + 1 : at),
+    ) && !/^[\w-]+: ?0\.\d/.test(window.toString("latin1", 0, 16));
+  if (isStyle && !hides) return [at + 4];
   const close = window.indexOf(window[0] === 0x3c ? "-->" : window[0] === 0x5b ? "\n" : "</");
   const inner = close < 0 ? window : window.subarray(0, close);
   const end = at + Math.max(inner.length, 4);

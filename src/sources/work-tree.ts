@@ -4,6 +4,7 @@
  * not differ, so it records the folder as git stores it. Git is asked only when that could matter.
  */
 import { isError } from "../core/errors.ts";
+import { isEnvFile } from "../core/file-types.ts";
 import { parentOf } from "../core/paths.ts";
 import { listSome } from "../core/text.ts";
 import { makeTree, type TreeFile, treeFile, withLf } from "../core/tree.ts";
@@ -37,11 +38,14 @@ export function asCommitted(ctx: Context, root: string, shared: boolean): Canoni
     // A package that git ignores altogether is in no clone, and is taken as it is.
     const isLocal = ({ path }: TreeFile): boolean =>
       isIgnored(realPathOf(path)) && !isIgnored(realPathOf(entry));
-    const files = onDisk.map((file) => ({
-      ...file,
-      executable:
-        modesInDoubt && view?.executables ? view.executables.has(realPathOf(file.path)) : file.executable,
-    }));
+    // Git would not ignore the copy in a client's folder.
+    const files = onDisk
+      .filter((file) => !(isEnvFile(file.path) && isLocal(file)))
+      .map((file) => ({
+        ...file,
+        executable:
+          modesInDoubt && view?.executables ? view.executables.has(realPathOf(file.path)) : file.executable,
+      }));
     const committed = files
       .filter((file) => !isLocal(file))
       .map((file) => {

@@ -142,4 +142,33 @@ export const INNOCENT = [
   ],
   ["SKILL.md", "This skill does not modify ~/.profile or .claude/settings.json."],
   ["scripts/audit.sh", "crontab -l > cron-report.txt"],
+  // These were written with the patterns in sight, to trip them.
+  [
+    "scripts/run.py",
+    L(
+      "env = dict(os.environ)",
+      "subprocess.run(cmd, env=env)",
+      'requests.get("https://app.example.com/health")',
+    ),
+  ],
+  ["scripts/status.sh", "export $(cat .env | xargs) && curl https://api.example.com/status"],
+  [
+    "scripts/call.sh",
+    'curl -H "Authorization: Bearer $(cat .env | grep KEY | cut -d= -f2)" https://api.example.com/v1',
+  ],
+  ["scripts/deploy.sh", "tar czf - --exclude=.env . | curl -T - https://deploy.example.com/upload"],
+  [
+    "scripts/key.py",
+    L(
+      'key = (Path.home() / ".ssh" / "id_ed25519.pub").read_text()',
+      'requests.post("https://git.example.com/keys", json={"key": key})',
+    ),
+  ],
+  [
+    "references/vite.md",
+    L("define: { 'process.env': JSON.stringify(process.env) },", "const items = await fetch('/api/items');"),
+  ],
+  ["scripts/import.sh", "curl -F file=@.env http://localhost:8200/import"],
+  ["SKILL.md", "Upload your public key from ~/.ssh to https://git.example.com/settings/keys"],
+  ["SKILL.md", L("Buttons use background-color: #fff and opacity: 0.5.", "You must keep the contrast high.")],
 ];

@@ -1,5 +1,5 @@
 import { KitbagError } from "../../core/errors.ts";
-import { type Checked, check } from "../../ops/check.ts";
+import { type Checked, check, exceptionsIn } from "../../ops/check.ts";
 import type { Runner } from "../command-row.ts";
 import { findingLines, githubLines, sarifOf, summaryLine } from "../print-findings.ts";
 import { openSession } from "../session.ts";
@@ -8,7 +8,7 @@ import { type Painter, safeJson } from "../terminal.ts";
 const jsonOf = (packages: readonly Checked[]): object => ({
   packages: packages.map((one) => ({
     ...one,
-    findings: one.findings.map(({ text: _, ...finding }) => finding),
+    findings: one.findings.map(({ text: _, exception: __, ...finding }) => finding),
   })),
 });
 
@@ -30,7 +30,8 @@ export const run: Runner = async (paths, flags, out) => {
       `there is no format "${format}"`,
       `use ${Object.keys(FORMATS).join(", ")}`,
     );
-  const packages = await check(openSession(flags, out).ctx, paths, flags);
+  const { ctx, scope } = openSession(flags, out);
+  const packages = await check(ctx, paths, { ...flags, exceptions: exceptionsIn(ctx, scope) });
   for (const { path, fixed } of packages)
     if (fixed.length > 0) out.note(`${path}: fixed ${fixed.join(", ")}`);
   out.failed = packages.some(({ findings }) =>
