@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { setFlagsFromString } from "node:v8";
 import { isError, KitbagError } from "../../core/errors.ts";
 import { LIMITS, PUBLISHED } from "../../core/limits.ts";
 import { absolutePath } from "../../core/paths.ts";
@@ -56,6 +57,8 @@ export const run: Runner = async (_args, flags, out) => {
     version: VERSION,
     trustProxy: flags.trustProxy,
   });
+  // Under load V8 would let its young generation grow by 100 MB, and answer no faster.
+  setFlagsFromString("--semi-space-growth-factor=1");
   const stopped = new Promise<string>((resolve) => {
     for (const signal of ["SIGINT", "SIGTERM"]) process.removeAllListeners(signal).once(signal, resolve);
   });

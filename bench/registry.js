@@ -1,0 +1,209 @@
+/**
+ * The registry under wrk on loopback, beside verdaccio 6, and its search at 100,000 packages. With
+ * KITBAG_TEST_DATABASE_URL (see scripts/with-services.sh), search is timed on PostgreSQL too.
+ *
+ *     npm run bench:registry -- [--only load|search] [--packages N]
+ */
+import { execFile, execFileSync, spawn } from "node:child_process";
+import { createHash } from "node:crypto";
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { cpus, tmpdir } from "node:os";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { parseArgs, promisify } from "node:util";
+import { buildSync } from "esbuild";
+import pg from "pg";
+import { loadModels } from "./fixtures.js";
+
+const here = (path) => fileURLToPath(new URL(path, import.meta.url));
+const NODE = here("../.tools/peers/node_modules/node/bin/node");
+const KITBAG = here("../dist/kitbag.cjs");
+const CORPUS = process.env.KITBAG_CORPUS ?? here("../../shared/corpus");
+const { values: options } = parseArgs({
+  options: { only: { type: "string", default: "" }, packages: { type: "string", default: "100000" } },
+});
+
+const scratch = mkdtempSync(join(tmpdir(), "kitbag-bench-"));
+const servers = [];
+process.on("exit", () => {
+  for (const server of servers) server.kill("SIGKILL");
+  rmSync(scratch, { recursive: true, force: true, maxRetries: 5 });
+});
+const line = (...cells) => console.log(`| ${cells.join(" | ")} |`);
+const table = (...titles) =>
+  [titles, titles.map((_, at) => (at === 0 ? "---" : "--:"))].map((row) => line(...row));
+const environment = (more) => ({ PATH: process.env.PATH, HOME: scratch, ...more });
+const kitbag = (env, ...args) =>
+  execFileSync(NODE, [KITBAG, ...args], {
+    cwd: scratch,
+    env: environment(env),
+    encoding: "utf8",
+    stdio: "pipe",
+  }).trim();
+const peakMb = ({ pid }) =>
+  Math.round(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))[1] / 1024);
+
+/** Both servers log every request, to nowhere. */
+async function start(port, args, env) {
+  const server = spawn(NODE, args, { cwd: scratch, env: environment(env), stdio: "ignore" });
+  servers.push(server);
+  const url = `http://127.0.0.1:${port}`;
+  while (!(await fetch(url).catch(() => false))) {
+    if (server.exitCode !== null) throw new Error(`${args[0]} did not start`);
+    await new Promise((resolve) => setTimeout(resolve, 100));
+  }
+  return Object.assign(server, { url });
+}
+
+async function rate(url, key) {
+  const { stdout } = await promisify(execFile)("wrk", [
+    "-t1",
+    "-c32",
+    "-d5s",
+    ...(key ? ["-H", `Authorization: Bearer ${key}`] : []),
+    url,
+  ]);
+  if (/Non-2xx|Socket errors/.test(stdout)) throw new Error(`${url} failed under load:\n${stdout}`);
+  return Number(/Requests\/sec:\s*([\d.]+)/.exec(stdout)[1]);
+}
+
+async function load() {
+  writeFileSync(
+    join(scratch, "config.yaml"),
+    "storage: ./storage\nweb: {enable: false}\npackages: {'**': {access: $all, publish: $all}}\nlog: {type: stdout, format: json, level: http}\n",
+  );
+  const peer = await start(4891, [
+    here("../.tools/verdaccio/node_modules/verdaccio/bin/verdaccio"),
+    "-c",
+    "config.yaml",
+    "-l",
+    "127.0.0.1:4891",
+  ]);
+  const ours = await start(4892, [KITBAG, "serve", "--port", "4892", "--data", "load"]);
+  kitbag({}, "admin", "user", "add", "bench", "--data", "load");
+  const env = {
+    KITBAG_REGISTRY: ours.url,
+    KITBAG_TOKEN: kitbag({}, "admin", "token", "bench", "--data", "load"),
+  };
+  mkdirSync(join(scratch, "demo"));
+  const body = readFileSync(here("../docs/commands.md"), "utf8").replace(/\]\(.*?\)/g, "]");
+  for (let patch = 0; patch < 10; patch++) {
+    const version = `1.0.${patch}`;
+    writeFileSync(
+      join(scratch, "demo/SKILL.md"),
+      `---\nname: demo\ndescription: For the benchmark.\nversion: ${version}\n---\n${body}`,
+    );
+    kitbag(env, "publish", "demo", "--access", "public");
+    const archive = Buffer.from(
+      await (await fetch(`${ours.url}/api/packages/skill/demo/${version}/archive`)).arrayBuffer(),
+    );
+    const dist = {
+      shasum: createHash("sha1").update(archive).digest("hex"),
+      tarball: `${peer.url}/demo/-/demo-${version}.tgz`,
+    };
+    const document = {
+      name: "demo",
+      "dist-tags": { latest: version },
+      versions: { [version]: { name: "demo", version, dist } },
+      _attachments: { [`demo-${version}.tgz`]: { data: archive.toString("base64"), length: archive.length } },
+    };
+    const { ok } = await fetch(`${peer.url}/demo`, {
+      method: "PUT",
+      headers: { "content-type": "application/json" },
+      body: JSON.stringify(document),
+    });
+    if (!ok) throw new Error("verdaccio refused the package");
+  }
+  table("requests a second", "kitbag", "with a key", "verdaccio", "kitbag / verdaccio");
+  for (const [name, own, theirs] of [
+    ["metadata", "", ""],
+    ["archive", "/1.0.9/archive", "/-/demo-1.0.9.tgz"],
+  ]) {
+    const url = `${ours.url}/api/packages/skill/demo${own}`;
+    const rounds = [];
+    for (let round = 0; round < 3; round++)
+      rounds.push([
+        await rate(url),
+        await rate(url, env.KITBAG_TOKEN),
+        await rate(`${peer.url}/demo${theirs}`),
+      ]);
+    const rates = [0, 1, 2].map((at) => rounds.map((round) => round[at]).sort((a, b) => a - b)[1]);
+    line(name, ...rates.map(Math.round), (rates[0] / rates[2]).toFixed(1));
+  }
+  line("peak MB", peakMb(ours), "", peakMb(peer), "");
+  console.log();
+  for (const server of [ours, peer]) server.kill();
+}
+
+async function search() {
+  const { corpus } = loadModels(CORPUS, scratch);
+  if (!corpus) return console.log(`search needs the corpus of real packages in ${CORPUS}`);
+  const outfile = join(scratch, "fill.cjs");
+  buildSync({
+    entryPoints: [here("fill-registry.js")],
+    outfile,
+    bundle: true,
+    platform: "node",
+    external: ["libsql"],
+    logLevel: "error",
+  });
+  const tasks = readFileSync(join(CORPUS, "search/queries.jsonl"), "utf8")
+    .trim()
+    .split("\n")
+    .map((row) => JSON.parse(row).query);
+  const { KITBAG_TEST_DATABASE_URL: admin } = process.env;
+  const ask = async (text) => {
+    const client = new pg.Client(admin);
+    await client.connect();
+    await client.query(text).finally(() => client.end());
+  };
+  if (admin) await ask("CREATE DATABASE bench");
+  table(
+    `search ${Number(options.packages).toLocaleString("en")} packages`,
+    "queries",
+    "median",
+    "p99",
+    "peak MB",
+  );
+  for (const [name, env] of [
+    ["SQLite", {}],
+    ...(admin ? [["PostgreSQL", { KITBAG_DATABASE_URL: admin.replace(/[^/]*$/, "bench") }]] : []),
+  ]) {
+    const short = JSON.parse(
+      (
+        await promisify(execFile)(NODE, [outfile, corpus, options.packages], {
+          cwd: scratch,
+          env: environment({ ...env, NODE_PATH: here("../node_modules") }),
+        })
+      ).stdout,
+    );
+    const server = await start(4893, [KITBAG, "serve", "--port", "4893", "--data", "search"], env);
+    for (const [what, queries] of [
+      ["one to three words", short],
+      ["a task's description", Array(10).fill(tasks).flat()],
+    ]) {
+      const times = [];
+      for (const q of [...queries.slice(-20), ...queries]) {
+        const started = performance.now();
+        const { results } = await (
+          await fetch(`${server.url}/api/search`, { method: "POST", body: JSON.stringify({ q }) })
+        ).json();
+        if (!results?.length) throw new Error(`nothing was found for ${q}`);
+        times.push(performance.now() - started);
+      }
+      const sorted = times.slice(20).sort((a, b) => a - b);
+      line(
+        `${name}: ${what}`,
+        sorted.length,
+        ...[0.5, 0.99].map((share) => sorted[Math.floor(sorted.length * share)].toFixed(0)),
+        peakMb(server),
+      );
+    }
+    await new Promise((resolve) => server.on("exit", resolve).kill());
+  }
+  if (admin) await ask("DROP DATABASE bench");
+}
+
+console.log(`${cpus().length} x ${cpus()[0]?.model}; times in ms\n`);
+for (const [name, part] of Object.entries({ load, search })) if (name.includes(options.only)) await part();
+process.exit();
