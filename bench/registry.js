@@ -2,10 +2,10 @@
  * The registry under wrk on loopback, beside verdaccio 6, and its search at 100,000 packages. With
  * KITBAG_TEST_DATABASE_URL (see scripts/with-services.sh), search is timed on PostgreSQL too.
  *
- *     npm run bench:registry -- [--only load|search] [--packages N]
+ *     npm run bench:registry -- [--only load|shelf|search] [--packages N]
  */
 import { execFile, execFileSync, spawn } from "node:child_process";
-import { createHash } from "node:crypto";
+import { createHash, randomBytes } from "node:crypto";
 import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { cpus, tmpdir } from "node:os";
 import { join } from "node:path";
@@ -135,6 +135,79 @@ async function load() {
   for (const server of [ours, peer]) server.kill();
 }
 
+/** A pull at the fifth level, before and after 10,000 other folders; and the server's memory around a large asset. */
+async function shelf() {
+  const { KITBAG_TEST_S3_URL: bucket } = process.env;
+  const s3 = { KITBAG_S3_URL: `${bucket}/bench`, AWS_ACCESS_KEY_ID: "test", AWS_SECRET_ACCESS_KEY: "test" };
+  table("the shelf", "a pull", "beside 10,000 folders", "MB more for a 50 MB asset", "for 200 MB");
+  for (const [name, own] of await databases()) {
+    const env = { ...own, ...(own.KITBAG_DATABASE_URL && s3) };
+    const data = ["--data", `shelf-${name}`];
+    const server = await start(4894, [KITBAG, "serve", "--port", "4894", ...data], env);
+    kitbag(env, "admin", "user", "add", "bench", ...data);
+    const headers = { authorization: `Bearer ${kitbag(env, "admin", "token", "bench", ...data)}` };
+    const call = async (method, path, body) => {
+      const reply = await fetch(`${server.url}/api/${path}`, {
+        method,
+        headers,
+        body: Buffer.isBuffer(body) ? body : JSON.stringify(body),
+      });
+      if (!reply.ok) throw new Error(await reply.text());
+      return path.endsWith("/file") ? (await reply.arrayBuffer()).byteLength : reply.json();
+    };
+    const upload = async (filename, bytes, folderId) => {
+      const { id } = (await call("POST", "assets/uploads", { filename, folderId, size: bytes.length }))
+        .upload;
+      await call("PUT", `assets/uploads/${id}`, bytes);
+      return (await call("POST", `assets/uploads/${id}/complete`)).asset;
+    };
+    let parentId;
+    for (const level of "abcde") {
+      parentId = (await call("POST", "folders", { name: level, parentId })).folder.id;
+      for (const filename of ["TASTE.md", "DESIGN.md"])
+        await upload(filename, Buffer.alloc(2000, "a "), parentId);
+    }
+    const pull = async () => {
+      const times = [];
+      for (let round = 0; round < 2000; round++) {
+        const started = performance.now();
+        await call("GET", `folders/${parentId}`);
+        times.push(performance.now() - started);
+      }
+      return times.sort((a, b) => a - b)[1000].toFixed(2);
+    };
+    const alone = await pull();
+    const [before, grown] = [peakMb(server), []];
+    for (const size of [50 << 20, 200 << 20]) {
+      const { id } = await upload("film.mp4", randomBytes(size));
+      if ((await call("GET", `assets/${id}/file`)) !== size) throw new Error("the asset came back short");
+      grown.push(peakMb(server) - before);
+    }
+    for (let top = 0; top < 100; top++) {
+      const { id } = (await call("POST", "folders", { name: `top ${top}` })).folder;
+      for (let inner = 1; inner < 100; inner++)
+        await call("POST", "folders", { name: `${top} ${inner}`, parentId: id });
+    }
+    line(name, alone, await pull(), ...grown);
+    await new Promise((resolve) => server.on("exit", resolve).kill());
+  }
+  console.log();
+}
+
+/** Each back end's name, and the environment for a new database of it. */
+async function databases() {
+  const { KITBAG_TEST_DATABASE_URL: admin } = process.env;
+  if (!admin) return [["SQLite", {}]];
+  const client = new pg.Client(admin);
+  await client.connect();
+  for (const text of ["DROP DATABASE IF EXISTS bench", "CREATE DATABASE bench"]) await client.query(text);
+  await client.end();
+  return [
+    ["SQLite", {}],
+    ["PostgreSQL", { KITBAG_DATABASE_URL: admin.replace(/[^/]*$/, "bench") }],
+  ];
+}
+
 async function search() {
   const { corpus } = loadModels(CORPUS, scratch);
   if (!corpus) return console.log(`search needs the corpus of real packages in ${CORPUS}`);
@@ -151,13 +224,6 @@ async function search() {
     .trim()
     .split("\n")
     .map((row) => JSON.parse(row).query);
-  const { KITBAG_TEST_DATABASE_URL: admin } = process.env;
-  const ask = async (text) => {
-    const client = new pg.Client(admin);
-    await client.connect();
-    await client.query(text).finally(() => client.end());
-  };
-  if (admin) await ask("CREATE DATABASE bench");
   table(
     `search ${Number(options.packages).toLocaleString("en")} packages`,
     "queries",
@@ -165,10 +231,7 @@ async function search() {
     "p99",
     "peak MB",
   );
-  for (const [name, env] of [
-    ["SQLite", {}],
-    ...(admin ? [["PostgreSQL", { KITBAG_DATABASE_URL: admin.replace(/[^/]*$/, "bench") }]] : []),
-  ]) {
+  for (const [name, env] of await databases()) {
     const short = JSON.parse(
       (
         await promisify(execFile)(NODE, [outfile, corpus, options.packages], {
@@ -201,9 +264,9 @@ async function search() {
     }
     await new Promise((resolve) => server.on("exit", resolve).kill());
   }
-  if (admin) await ask("DROP DATABASE bench");
 }
 
 console.log(`${cpus().length} x ${cpus()[0]?.model}; times in ms\n`);
-for (const [name, part] of Object.entries({ load, search })) if (name.includes(options.only)) await part();
+for (const [name, part] of Object.entries({ load, shelf, search }))
+  if (name.includes(options.only)) await part();
 process.exit();

@@ -30,8 +30,8 @@ const ON_DEMAND = [
 /** The dynamic imports that stay in the program. */
 const HOT = /^src\/(cli\/commands\/(add|install|list|remove|verify)|sources\/git|host\/git)\.ts$/;
 
-/** The commands whose code no other needs: a third bundle, which takes only the program's modules as they are. */
-const SERVER = /^src\/cli\/commands\/(serve|admin)\.ts$/;
+/** Large code that few commands need. Each is a bundle of its own, which takes only the program's modules as they are. */
+const APART = { "server.cjs": /^src\/cli\/commands\/(serve|admin)\.ts$/, "mcp.cjs": /^src\/mcp\/entry\.ts$/ };
 
 const root = fileURLToPath(new URL("..", import.meta.url));
 const dist = join(root, "dist");
@@ -102,9 +102,11 @@ function ownBundle(file, modules, plugin, exported = "") {
 
 rmSync(dist, { recursive: true, force: true });
 const define = { KITBAG_VERSION: JSON.stringify(JSON.parse(read("package.json")).version) };
-const offered = { "program.cjs": new Set(), "rest.cjs": new Set(), "server.cjs": new Set() };
+const COLD = ["rest.cjs", ...Object.keys(APART)];
+const offered = Object.fromEntries(["program.cjs", ...COLD].map((file) => [file, new Set()]));
+const apartFile = (path, kind) => kind === "dynamic-import" && COLD.find((file) => APART[file]?.test(path));
 const coldFile = (path, kind) =>
-  kind === "dynamic-import" && !HOT.test(path) && (SERVER.test(path) ? "server.cjs" : "rest.cjs");
+  kind === "dynamic-import" && !HOT.test(path) && (apartFile(path, kind) ?? "rest.cjs");
 const program = () =>
   ownBundle(
     "program.cjs",
@@ -113,11 +115,11 @@ const program = () =>
     'export { run } from "./src/cli/run.ts";',
   );
 const hot = await program();
-for (const file of ["rest.cjs", "server.cjs"])
+for (const file of COLD)
   await ownBundle(
     file,
     offered[file],
-    takenFrom((path) => hot.has(path) && "program.cjs", offered),
+    takenFrom((path, kind) => (hot.has(path) ? "program.cjs" : apartFile(path, kind)), offered),
   );
 // Only now is it known which of its modules the program has to offer.
 await program();

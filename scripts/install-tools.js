@@ -24,6 +24,7 @@ const SETS = {
   // `skills` needs Node 22 or newer.
   peers: {
     dependencies: {
+      "@modelcontextprotocol/conformance": "0.2.0-alpha.12",
       clawhub: "0.23.3",
       "gpt-tokenizer": "4.1.2",
       node: "24.21.0",

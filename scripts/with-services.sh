@@ -3,7 +3,8 @@
 # find through KITBAG_TEST_DATABASE_URL and KITBAG_TEST_S3_URL:  scripts/with-services.sh npm test
 # It needs PostgreSQL's server programs, and seaweedfs' `weed` on PATH or in .tools/seaweedfs.
 set -euo pipefail
-PATH="$PATH:$(cd "$(dirname "$0")/.." && pwd)/.tools/seaweedfs/bin"
+checkout=$(cd "$(dirname "$0")/.." && pwd)
+PATH="$PATH:$checkout/.tools/seaweedfs/bin"
 postgres=$(dirname "$(ls /usr/lib/postgresql/*/bin/initdb 2>/dev/null | tail -n 1 | grep . || command -v initdb)")
 data=$(mktemp -d)
 as=()
@@ -34,11 +35,13 @@ weed server -dir "$data/s3" -ip 127.0.0.1 -ip.bind 127.0.0.1 -master.telemetry=f
   -s3.config "$data/s3.json" >"$data/s3.log" 2>&1 &
 weed=$!
 node -e '
-  const answers = () => fetch(process.argv[1]).then(() => true, () => false);
+  const signer = new (require(process.argv[2]).AwsClient)({ accessKeyId: "test", secretAccessKey: "test", service: "s3", retries: 0 });
+  const put = (path, body) => signer.fetch(process.argv[1] + path, { method: "PUT", body });
+  const answers = () => put("").then(() => put("/ready", "x")).then(({ ok }) => ok, () => false);
   (async () => {
     for (let tries = 0; tries < 600; tries++) if (await answers()) process.exit(); else await new Promise((go) => setTimeout(go, 200));
     process.exit(1);
   })();
-' "http://127.0.0.1:$s3" || { tail "$data/s3.log" >&2; exit 1; }
+' "http://127.0.0.1:$s3/kitbag" "$checkout/node_modules/aws4fetch" || { tail "$data/s3.log" >&2; exit 1; }
 
 KITBAG_TEST_DATABASE_URL="postgres://kitbag@127.0.0.1:$database/postgres" KITBAG_TEST_S3_URL="http://127.0.0.1:$s3/kitbag" "$@"

@@ -6,8 +6,8 @@ import { CHECKOUT } from "./support/sandbox.ts";
 const LAYERS = [
   ["core"],
   ["check", "config", "host", "merge", "pack", "policy", "protocol", "resolve", "review", "scan"],
-  ["sources", "install", "registry"],
-  ["ops"],
+  ["sources", "install", "registry", "shelf"],
+  ["ops", "mcp"],
   ["server"],
   ["cli"],
 ];

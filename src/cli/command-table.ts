@@ -1,6 +1,7 @@
 /** The commands as data: help and completion read this table, and a command's code loads only when it runs. */
 import { type CommandRow, oneOf } from "./command-row.ts";
 import { REGISTRY_COMMANDS } from "./registry-commands.ts";
+import { SHELF_COMMANDS } from "./shelf-commands.ts";
 
 export const COMMON_FLAGS = ["global", "dir", "json"] as const;
 const ADD_FLAGS = [
@@ -319,9 +320,11 @@ export const COMMANDS: readonly CommandRow[] = [
       {
         name: "add",
         summary: "Describe a server in kitbag.toml, and write it for each client",
-        argument: ["<name>", "what the clients will call it"],
+        argument: ["[name]", "what the clients will call it"],
         rest: ["[url-or-command...]", "an address, or `--` and a command"],
         flags: [
+          "self",
+          ["registry", "with --self, which registry"],
           "url",
           "bearerTokenEnv",
           "header",
@@ -343,6 +346,7 @@ export const COMMANDS: readonly CommandRow[] = [
             "a remote server; the token stays in the environment",
           ],
           ["mcp add db --env-var DB_URL -- npx -y db-server", "a local one"],
+          ["mcp add --self -g", "let your agents search your registry and work from your shelf"],
         ],
         load: oneOf(mcp, "runAdd"),
       },
@@ -369,9 +373,17 @@ export const COMMANDS: readonly CommandRow[] = [
         examples: [["mcp list", "this project's servers"]],
         load: oneOf(mcp, "runList"),
       },
+      {
+        name: "serve",
+        summary: "Serve your registry's packages and your shelf over stdio",
+        flags: ["registry"],
+        examples: [["mcp serve", "it uses your login, or KITBAG_TOKEN with KITBAG_REGISTRY"]],
+        load: () => import("./commands/mcp-serve.ts"),
+      },
     ],
   },
   ...REGISTRY_COMMANDS,
+  ...SHELF_COMMANDS,
   {
     name: "clients",
     summary: "Show the clients and the folders that they read",

@@ -74,6 +74,16 @@ export interface Flags {
   readonly scope?: readonly string[];
   readonly expires?: string;
   readonly olderThan?: string;
+  readonly self?: boolean;
+  readonly parent?: string;
+  readonly slug?: string;
+  readonly folder?: string;
+  readonly to?: string;
+  readonly asset?: string;
+  readonly ifMatch?: string;
+  readonly title?: string;
+  readonly thumbnail?: string;
+  readonly unfile?: boolean;
 }
 
 export const FLAGS: Readonly<
@@ -161,6 +171,16 @@ export const FLAGS: Readonly<
   admin: ["--admin", "the user is an admin"],
   scope: ["--scope <scope...>", "read, publish, shelf or admin; the first three by default"],
   expires: ["--expires <time>", "after this long, as in 90d or 12h"],
+  self: ["--self", "the MCP server of your registry"],
+  parent: ["--parent <folder>", "the folder to make it in"],
+  slug: ["--slug <slug>", "its short name; by default one is made from its name"],
+  folder: ["--folder <folder>", "the folder to file it in, by name, slug or id"],
+  to: ["--to <folder>", "the folder, by name, slug or id"],
+  unfile: ["--unfile", "take it out of its folder"],
+  asset: ["--asset <asset>", "replace this recipe: its id, its file name, or folder/name"],
+  ifMatch: ["--if-match <etag>", "refuse if the recipe has changed since it had this etag"],
+  title: ["--title <text>", "by default the config's title, or else its file's name"],
+  thumbnail: ["--thumbnail <file>", "a picture of it"],
   olderThan: ["--older-than <time>", "spare younger ones, which may be publishes under way; 1d by default"],
 };
 
@@ -190,11 +210,17 @@ const wrong = (flags: Flags, name: Valued, expected: string, example: string): K
   );
 };
 
-export function wholeNumber(flags: Flags, name: Valued, most?: number): number | undefined {
+export function wholeNumber(flags: Flags, name: Valued, most?: number, least = 0): number | undefined {
   const typed = flags[name]?.replace(/(?<=\d)[,_](?=\d{3})/g, "");
   if (typed === undefined) return undefined;
-  if (/^\d{1,15}$/.test(typed) && Number(typed) <= (most ?? Number(typed))) return Number(typed);
-  throw wrong(flags, name, `a whole number${most ? ` up to ${most}` : ""}`, "20");
+  if (/^\d{1,15}$/.test(typed) && Number(typed) >= least && Number(typed) <= (most ?? Number(typed)))
+    return Number(typed);
+  throw wrong(
+    flags,
+    name,
+    `a whole number${least ? ` from ${least}` : ""}${most ? ` up to ${most}` : ""}`,
+    "20",
+  );
 }
 
 const UNITS: Readonly<Record<string, number>> = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };

@@ -105,7 +105,7 @@ export const REGISTRY_COMMANDS: readonly CommandRow[] = [
     name: "login",
     summary: "Sign in to a registry, and keep its key",
     argument: ADDRESS,
-    flags: ["token", "user", "passwordStdin", "registry"],
+    flags: ["token", "user", "passwordStdin", "scope", "registry"],
     examples: [
       ["login https://kit.example.com", "asks for a name and a password, or a key"],
       ["login https://kit.example.com --token - < key.txt", "without a terminal"],
@@ -196,6 +196,7 @@ export const REGISTRY_COMMANDS: readonly CommandRow[] = [
       adminRow("fsck", "runFsck", "Check the database, and every version against its digest"),
       adminRow("gc", "runGc", "Delete the blobs that failed publishes left", undefined, [
         "olderThan",
+        ["force", "go ahead in a blob store that another database has used"],
         "dryRun",
       ]),
     ],

@@ -52,6 +52,11 @@ const ERRORS = {
   VERSION_EXISTS: "releases never change; raise the version and publish again",
   RECALLED: "move to another version with `kitbag update` (`--latest` if need be), or `kitbag remove` it",
   UNAVAILABLE: "try again in a moment",
+  FOLDER_INVALID: "choose another parent",
+  AMBIGUOUS: "name one of them by its slug or id",
+  VENDOR_INVALID:
+    "restore it from git; whoever added it can run `kitbag install` and commit it, with nothing in it ignored",
+  BLOB_DAMAGED: "tell the registry's operator; `kitbag admin fsck` names all that is affected",
   BACKUP_INVALID: "restore from another backup",
 
   NO_PROJECT: "`kitbag add <source>` starts one; pass `-g` for your personal packages",

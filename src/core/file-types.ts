@@ -1,5 +1,6 @@
 /** What a file is, by its content wherever that can tell. */
 import type { TreeFile } from "./tree.ts";
+import { textAt } from "./values.ts";
 
 const SCRIPT =
   /\.(sh|bash|zsh|fish|py|js|mjs|cjs|ts|mts|cts|rb|pl|php|lua|r|ps1|psm1|bat|cmd|vbs|applescript)$/i;
@@ -38,3 +39,39 @@ export const TEXT_TYPES = [".md", ".txt", ".json", ".yaml", ".yml", ".toml"];
 export const isEnvFile = (path: string): boolean =>
   /(^|\/)(\.env(rc|~|[._-][^/]+)?(\/|$)|[^/]+\.env$)/i.test(path) &&
   !/(example|sample|template)[^/]*$/i.test(path);
+
+export const isRecipeName = (filename: string): boolean => /\.md$/i.test(filename);
+
+/** By extension. */
+const MEDIA_TYPES: Readonly<Record<string, string>> = {
+  md: "text/markdown",
+  txt: "text/plain",
+  csv: "text/csv",
+  css: "text/css",
+  html: "text/html",
+  json: "application/json",
+  pdf: "application/pdf",
+  png: "image/png",
+  jpg: "image/jpeg",
+  jpeg: "image/jpeg",
+  gif: "image/gif",
+  webp: "image/webp",
+  avif: "image/avif",
+  svg: "image/svg+xml",
+  mp4: "video/mp4",
+  webm: "video/webm",
+  mov: "video/quicktime",
+  mp3: "audio/mpeg",
+  wav: "audio/wav",
+  ttf: "font/ttf",
+  otf: "font/otf",
+  woff: "font/woff",
+  woff2: "font/woff2",
+};
+
+export const mediaTypeOf = (path: string): string =>
+  textAt(MEDIA_TYPES, /\.(\w+)$/.exec(path)?.[1]?.toLowerCase() ?? "") ?? "application/octet-stream";
+
+/** What an author's editor or package manager keeps beside their work. */
+export const isWorkingFile = (path: string): boolean =>
+  /(^|\/)(node_modules|\.venv|\.idea|\.[^/]+\.sw[n-p]|[^/]+~)$/.test(path);

@@ -8,7 +8,14 @@ import { type Entry, specOf } from "./manifest.ts";
 import type { Server, Servers } from "./mcp-server.ts";
 import { formatNeed, type Need, parseLockedNeed } from "./needs.ts";
 import { baseOf, parentOf } from "./paths.ts";
-import { isCommitId, isRefName, parseSource, SOURCE_TYPES, type SourceType } from "./source-spec.ts";
+import {
+  isCommitId,
+  isRefName,
+  isVendored,
+  parseSource,
+  SOURCE_TYPES,
+  type SourceType,
+} from "./source-spec.ts";
 import { TableReader } from "./table-reader.ts";
 import { compareText } from "./text.ts";
 import { parseToml, tomlKey, tomlPairs, tomlValue } from "./toml.ts";
@@ -26,6 +33,7 @@ const KEYS = [
   "link",
   "version",
   "commit",
+  "id",
   "digest",
   "renamed-digest",
   "patch",
@@ -45,6 +53,8 @@ export interface Origin {
   readonly source: string;
   readonly ref?: string;
   readonly commit?: string;
+  /** Of a folder on a shelf, since a teammate may have one with the same slug. */
+  readonly id?: string;
   readonly version?: string;
 }
 
@@ -110,7 +120,8 @@ export function parseLock(text: string, file: string): LockFile {
     const fits = spec.local
       ? type === "folder" || type === "archive"
       : type !== "folder" && spec.type !== "registry" && (type !== "registry" || /^https?:/.test(source));
-    if (!fits) throw table.error("type", "does not fit the source");
+    if (!fits || ((isVendored(type) || isVendored(spec.type)) && type !== spec.type))
+      throw table.error("type", "does not fit the source");
     if (link && type !== "folder") throw table.error("link", "needs a local folder as the source");
     lock.set(idOf(named), {
       ...named,
@@ -122,6 +133,7 @@ export function parseLock(text: string, file: string): LockFile {
       package: table.text("package"),
       version: type === "registry" ? table.required("version", table.text("version")) : table.text("version"),
       commit: type === "git" ? table.required("commit", commit) : undefined,
+      id: type === "shelf" ? table.required("id", table.text("id")) : undefined,
       digest: link ? undefined : table.required("digest", digestAt("digest")),
       renamedDigest: digestAt("renamed-digest"),
       patch: digestAt("patch"),
@@ -177,6 +189,7 @@ export function formatLocked(locked: Locked): string {
     link,
     version,
     commit,
+    id: locked.id,
     digest,
     "renamed-digest": locked.renamedDigest,
     patch: locked.patch,

@@ -93,7 +93,9 @@ function pathProblem(files: readonly FileRecord[]): string | undefined {
   const taken = new Map<string, { path: string; folder: boolean }>();
   for (const file of files) {
     const parts = file.path.split("/");
-    if (parts.some((part) => /^\.{0,2}$/.test(part) || isGitFolder(part))) {
+    if (parts.some(isGitFolder))
+      return `the path "${file.path}" is git's own, and leads outside the package's files`;
+    if (parts.some((part) => /^\.{0,2}$/.test(part))) {
       return `the path "${file.path}" leads outside the package`;
     }
     if (CONTROL.test(file.path) || /[\\\uFFFD]/.test(file.path)) {
@@ -104,6 +106,7 @@ function pathProblem(files: readonly FileRecord[]): string | undefined {
       const key = diskKey(path);
       const other = taken.get(key);
       if (other?.folder && folder && other.path === path) break;
+      if (other?.path === path) return `"${path}" is there twice, so the two collide`;
       if (other) return `"${other.path}" and "${path}" collide on a case-insensitive disk`;
       taken.set(key, { path, folder });
     }

@@ -18,8 +18,10 @@ export interface Request {
   readonly credentials?: Credentials;
   /** The same holds for this, which goes as a bearer token. */
   readonly key?: string;
-  /** Each must be safe to send twice, since a request may be tried again. */
   readonly method?: string;
+  /** It is not safe to send twice, and so is never tried again. */
+  readonly once?: boolean;
+  readonly ifMatch?: string;
   readonly body?: readonly [type: string, bytes: Buffer];
   /** It is a registry's, whose failures say their own cause. */
   readonly isApi?: boolean;
@@ -50,7 +52,7 @@ export async function httpDownload(request: Request): Promise<Download> {
   for (let tries = 1; ; tries++) {
     const result = await follow(request);
     if (!(result instanceof Transient)) return result;
-    if (tries === TRIES || (result.wait ?? 0) > LONGEST_WAIT_S) throw result.error;
+    if (tries === TRIES || request.once || (result.wait ?? 0) > LONGEST_WAIT_S) throw result.error;
     await sleep(1000 * (result.wait ?? 0.2 * 2 ** tries));
   }
 }
@@ -106,7 +108,10 @@ async function follow(request: Request): Promise<Download | Transient> {
   }
 }
 
-async function send(url: URL, { credentials, key, method, body }: Request): Promise<IncomingMessage> {
+async function send(
+  url: URL,
+  { credentials, key, method, body, ifMatch }: Request,
+): Promise<IncomingMessage> {
   const agent = await proxyAgent(url);
   const signIn = credentials?.username || credentials?.password;
   const auth = signIn ? `${credentials.username}:${credentials.password}` : undefined;
@@ -115,6 +120,7 @@ async function send(url: URL, { credentials, key, method, body }: Request): Prom
     const headers = {
       "user-agent": "kitbag",
       ...(key && { authorization: `Bearer ${key}` }),
+      ...(ifMatch && { "if-match": ifMatch }),
       ...(body && { "content-type": body[0], "content-length": body[1].length }),
     };
     const silence = new Error(`no answer for ${IDLE_MS / 1000} seconds`);

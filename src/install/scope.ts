@@ -25,6 +25,7 @@ export class Scope {
   /** What the last change replaced. */
   readonly undo: string;
   readonly patches: string;
+  readonly vendor: string;
   readonly places: Places;
   private hiddenPaths?: ReadonlySet<string>;
 
@@ -43,11 +44,16 @@ export class Scope {
     this.backups = join(this.state, "backups");
     this.undo = join(this.state, "undo");
     this.patches = join(root, "kitbag.patches");
+    this.vendor = join(root, "kitbag.vendor");
     this.places = { global, project: global ? ctx.cwd : root, home: ctx.home, env: ctx.env, exists };
   }
 
   patchFile({ kind, name }: Named): string {
     return join(this.patches, kind === "skill" ? "" : KINDS[kind].table, `${name}.patch`);
+  }
+
+  vendored({ kind, name }: Named): string {
+    return join(this.vendor, KINDS[kind].table, name);
   }
 
   /** Where a disabled package waits in place of a client's folder. No part of it has a name that a client looks for. */
@@ -111,6 +117,7 @@ export class Scope {
       this.manifestFile,
       this.lockFile,
       this.patches,
+      this.vendor,
       realPath(this.ctx.kitbagHome),
       ...(this.global ? [] : folders.map((folder) => join(this.root, folder))),
     ]);

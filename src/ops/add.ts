@@ -271,9 +271,13 @@ async function stage(
     }
     for (const id of revision.asked.keys()) entries.settle(id, revision.lock.get(id)?.version);
     // The first registry that a project takes anything from becomes its own.
-    const used = [...revision.taken.values()].find(
-      ({ locked: { type, source } }) => type === "registry" && source === (sources.usualRegistry ?? source),
-    )?.locked.source;
+    const [used] = [...revision.taken.values()].flatMap(({ locked: { type, source } }) =>
+      type === "shelf"
+        ? [sources.usualRegistry]
+        : type === "registry" && source === (sources.usualRegistry ?? source)
+          ? [source]
+          : [],
+    );
     return revision.finish({ ...manifest(), registry: space.manifest.registry ?? used }, new Set());
   });
   const absent = [...entries.all.keys()].filter((id) => !revision.taken.has(id) && survey.isAbsent(id));

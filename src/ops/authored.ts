@@ -2,7 +2,7 @@
 import { basename, dirname, join } from "node:path";
 import type { Authored } from "../check/package.ts";
 import { FAULTS_OF_ONE_PACKAGE, isError, KitbagError } from "../core/errors.ts";
-import { isEnvFile } from "../core/file-types.ts";
+import { isEnvFile, isWorkingFile } from "../core/file-types.ts";
 import { KINDS } from "../core/kinds.ts";
 import { absolutePath, baseOf, joinPath, parentOf, slashRelative } from "../core/paths.ts";
 import { groupBy, remember } from "../core/values.ts";
@@ -89,7 +89,8 @@ export async function ownPackages(
     without(
       inGit,
       (path, isFolder) =>
-        byKitbag(path, isFolder) || (isEnvFile(baseOf(path)) && !`${chosen}/`.startsWith(`${path}/`)),
+        byKitbag(path, isFolder) ||
+        ((isEnvFile(baseOf(path)) || isWorkingFile(path)) && !`${chosen}/`.startsWith(`${path}/`)),
     ),
     { type: "folder", source: typed },
     asCommitted(ctx, root, false),
@@ -103,6 +104,7 @@ export async function ownPackages(
     const path = isLoose ? parentOf(offer.path) : offer.path;
     const isPacked = (inner: string): boolean =>
       !isEnvFile(inner) &&
+      !inner.split("/").some(isWorkingFile) &&
       inner.replace(/(-\d[\w.+-]*?)?\.(tar\.gz|tgz|zip)$/, "/") !== `${offer.name}/` &&
       ![IGNORE_FILE, ".gitignore"].includes(baseOf(inner)) &&
       !byKitbag(joinPath(path, inner), false);

@@ -53,8 +53,11 @@ export function cleanCache(
     if (bases.length === 0) removeAll(note);
   }
   const kept = new Set([...needed].flatMap((digest) => (trees.has(digest) ? trees.pathOf(digest) : [])));
+  const spared = new Set(kept);
+  // What a registry last said holds its recalls, which must last as long as the trees do.
+  for (const path of kept.size > 0 ? childrenOf(cacheFolder(ctx, "registries")) : []) spared.add(path);
   for (const part of CACHE_PARTS) {
-    for (const path of childrenOf(cacheFolder(ctx, part))) if (!kept.has(path)) removeAll(path);
+    for (const path of childrenOf(cacheFolder(ctx, part))) if (!spared.has(path)) removeAll(path);
     removeIfEmpty(cacheFolder(ctx, part));
   }
   removeIfEmpty(cacheFolder(ctx, "projects"));

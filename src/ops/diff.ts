@@ -5,7 +5,7 @@ import { labelOf, namedBy, type PackageId } from "../core/kinds.ts";
 import { formatLocked, LOCK_FILE, type Locked, NO_LOCK, parseLock } from "../core/lock.ts";
 import { isSameServer } from "../core/mcp-server.ts";
 import { isWithin, joinPath, slashRelative } from "../core/paths.ts";
-import { parseSource } from "../core/source-spec.ts";
+import { isVendored, parseSource } from "../core/source-spec.ts";
 import { compareText } from "../core/text.ts";
 import type { Tree } from "../core/tree.ts";
 import { groupBy } from "../core/values.ts";
@@ -102,12 +102,17 @@ export function diffBase(
       const trees = new LockedTrees(space, sources);
 
       async function earlier(locked: Locked): Promise<Tree> {
-        const folder = locked.type === "folder" ? realPath(scope.locate(locked.source)) : undefined;
+        const isKept = isVendored(locked.type);
+        const folder = isKept
+          ? scope.vendored(locked)
+          : locked.type === "folder"
+            ? realPath(scope.locate(locked.source))
+            : undefined;
         if (folder !== undefined && isWithin(top, folder) && !space.cache.has(locked.digest ?? "")) {
           const gitDir = (await git("rev-parse", "--absolute-git-dir")).stdout.trim();
           const repository = await sources.repository(parseSource(pathToFileURL(top).href));
           const source = await repository.sourceAt({ gitDir, commit }, undefined);
-          const path = joinPath(slashRelative(top, folder), locked.path);
+          const path = joinPath(slashRelative(top, folder), isKept ? "" : locked.path);
           space.cache.put(
             (await source.fetch({ ...locked, name: locked.package ?? locked.name, path })).tree,
           );

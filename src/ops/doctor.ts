@@ -17,6 +17,7 @@ import { cacheRoot } from "../sources/cache-layout.ts";
 import { EQUIPMENT_CHECKS } from "./doctor-equipment.ts";
 import { type Listed, listPackages } from "./list.ts";
 import { disagreements } from "./lock-entry.ts";
+import { knownStanding } from "./standing.ts";
 import { reappeared, shadowed, sourceProblems } from "./verify.ts";
 import { type Workspace, withSources, withWorkspace } from "./workspace.ts";
 
@@ -107,6 +108,13 @@ const PROJECT_CHECKS: Record<string, Check<Installed>> = {
         hint: severity === "error" ? `run \`${space.install}\`` : undefined,
       })),
     ),
+
+  recalls: async ({ ctx, scope, lock }) =>
+    (await knownStanding(ctx, scope, lock.values())).map(({ recalled, message }) => ({
+      status: recalled ? "error" : "warning",
+      message,
+      hint: "run `kitbag update`, or remove it",
+    })),
 
   leftovers({ survey, manifest, lock, install }) {
     const names = [...survey.receiptIds()].flatMap((id) =>

@@ -22,6 +22,7 @@ import { type Listed, listOne } from "./list.ts";
 import { LockedTrees } from "./locked-trees.ts";
 import { noPackages, openTyped } from "./offers.ts";
 import { selectPackages } from "./select.ts";
+import { warnOfRecalls } from "./standing.ts";
 import { type Workspace, withSources, withWorkspace } from "./workspace.ts";
 
 /** What a package asks of this machine. */
@@ -94,6 +95,7 @@ async function installedInfo(space: Workspace, sources: Sources, typed: string):
       `${id} is described in kitbag.toml, and is no package`,
       "`kitbag mcp list` shows it",
     );
+  if (locked) await warnOfRecalls(space.ctx, space.scope, [locked]);
   const servers = locked?.servers ?? {};
   const tree = locked && (await treeOf(space, sources, locked, listed));
   const entry = tree?.files.find(({ path }) => path === KINDS[listed.kind].entry);

@@ -48,10 +48,14 @@ export function list(
   const only = typedClients(clients, scope);
   const isShown = (one: Pick<Listed, "clients">): boolean =>
     !only || one.clients.some((client) => only.includes(client));
-  return withWorkspace(ctx, scope, "read", async (space) => ({
-    packages: listPackages(space).filter(isShown),
-    servers: hasInserts(space) ? (await import("./servers.ts")).listServers(space).filter(isShown) : [],
-  }));
+  return withWorkspace(ctx, scope, "read", async (space) => {
+    if ([...space.lock.values()].some(({ type }) => type === "registry"))
+      await (await import("./standing.ts")).warnOfRecalls(ctx, scope, space.lock.values());
+    return {
+      packages: listPackages(space).filter(isShown),
+      servers: hasInserts(space) ? (await import("./servers.ts")).listServers(space).filter(isShown) : [],
+    };
+  });
 }
 
 /** Those of the five kinds. A plugin's server is listed with the other servers. */

@@ -3,7 +3,7 @@ import { isError, KitbagError } from "../core/errors.ts";
 import { idOf, labelOf, type Named } from "../core/kinds.ts";
 import { describeOrigin, type Locked } from "../core/lock.ts";
 import { specOf } from "../core/manifest.ts";
-import { parseSource, type SourceSpec } from "../core/source-spec.ts";
+import { isVendored, parseSource, type SourceSpec } from "../core/source-spec.ts";
 import { decodeText } from "../core/text.ts";
 import { sha256, type Tree } from "../core/tree.ts";
 import { readIfPresent } from "../host/files.ts";
@@ -44,7 +44,7 @@ export class LockedTrees {
     const { cache, survey } = this.space;
     const started = new Set<string>();
     for (const locked of wanted) {
-      if (locked.type === "folder" || started.has(locked.source)) continue;
+      if (locked.type === "folder" || isVendored(locked.type) || started.has(locked.source)) continue;
       if (!survey.isAbsent(idOf(locked)) || cache.has(locked.digest ?? "")) continue;
       if (locked.type !== "registry") started.add(locked.source);
       const ahead = locked.type === "registry" ? this.get(locked) : this.open(locked);
@@ -62,6 +62,11 @@ export class LockedTrees {
     await this.ahead.get(locked);
     const cached = this.space.cache.get(locked.digest ?? "");
     if (cached) return cached;
+    if (isVendored(locked.type)) {
+      const tree = (await import("./vendor.ts")).readVendored(this.space.scope, locked);
+      this.space.cache.put(tree);
+      return tree;
+    }
     const { canonical } = await this.open(locked)
       .then((source) => source.fetch({ ...locked, name: locked.package ?? locked.name }))
       .catch((error: unknown) => {

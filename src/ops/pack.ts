@@ -1,31 +1,20 @@
 /** `kitbag pack`: packages that pass `check`, as one archive or as a plugin. */
-import { mkdirSync, writeFileSync } from "node:fs";
-import { basename, dirname, join } from "node:path";
+import { writeFileSync } from "node:fs";
+import { basename, join } from "node:path";
 import { isPortableName } from "../check/rules.ts";
 import { KitbagError } from "../core/errors.ts";
 import { idOf, KINDS, labelOf, type Named } from "../core/kinds.ts";
-import { absolutePath, isFolderName, isLitter, isWithin, joinPath } from "../core/paths.ts";
+import { absolutePath, isFolderName, isWithin, joinPath } from "../core/paths.ts";
 import { listSome, oneLine } from "../core/text.ts";
-import { digestOf, makeTree, sha256, type Tree, treeFile } from "../core/tree.ts";
+import { makeTree, sha256, type Tree } from "../core/tree.ts";
 import { groupBy } from "../core/values.ts";
 import type { Context } from "../host/context.ts";
-import {
-  ioError,
-  lstat,
-  makeFolder,
-  readIfPresent,
-  realPath,
-  removeAll,
-  rename,
-  uniqueName,
-  writeWhole,
-} from "../host/files.ts";
-import { inspect } from "../install/inspect.ts";
-import { isVacant } from "../install/plan.ts";
+import { ioError, lstat, realPath, writeWhole } from "../host/files.ts";
 import { tarGzOf, zipOf } from "../pack/archive.ts";
 import { PLUGIN_FORMATS, pluginOf } from "../pack/plugin.ts";
-import { type Own, ownPackages, PACKED_MARK } from "./authored.ts";
+import { type Own, ownPackages } from "./authored.ts";
 import { checkAll, failureOf } from "./check.ts";
+import { writeFolder } from "./write-folder.ts";
 
 export interface PackOptions {
   readonly path: string;
@@ -165,40 +154,4 @@ async function sound(found: readonly Own[], { allow }: PackOptions): Promise<Own
   const failure = failureOf(await checkAll(packages, { allow, anyFolder: true, packedOnly: true }));
   if (failure) throw failure;
   return packages;
-}
-
-function writeFolder(ctx: Context, path: string, tree: Tree, { force, dryRun }: PackOptions): void {
-  const found = inspect(path);
-  const there =
-    found.type === "folder"
-      ? found.files.filter((file) => file.path !== PACKED_MARK && !isLitter(file.path))
-      : [];
-  const isOurs =
-    isVacant(found) ||
-    (found.type === "folder" &&
-      readIfPresent(join(path, PACKED_MARK))?.toString().trim() === digestOf(there));
-  if (!isOurs && !force)
-    throw new KitbagError(
-      "NOT_OWNED",
-      `${path} holds other files than \`pack\` left there`,
-      "delete it, give `--out` another folder, or pass `--force` to move it aside",
-    );
-  if (dryRun) return;
-  const partial = `${path}.${uniqueName()}.partial`;
-  makeFolder(partial);
-  try {
-    for (const file of [...tree.files, treeFile(PACKED_MARK, Buffer.from(`${tree.digest}\n`))]) {
-      mkdirSync(dirname(join(partial, file.path)), { recursive: true });
-      writeFileSync(join(partial, file.path), file.bytes, { mode: file.executable ? 0o777 : 0o666 });
-    }
-    if (isOurs) removeAll(path);
-    else {
-      const backup = `${path}.backup-${Date.now()}`;
-      rename(path, backup);
-      ctx.report.note(`what was there is now ${backup}`);
-    }
-    rename(partial, path);
-  } finally {
-    removeAll(partial);
-  }
 }

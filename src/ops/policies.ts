@@ -6,7 +6,7 @@ import type { Lock, Locked } from "../core/lock.ts";
 import type { Manifest } from "../core/manifest.ts";
 import { absolutePath, isWithin } from "../core/paths.ts";
 import { type Exceptions, type Policy, parsePolicyFile } from "../core/policy.ts";
-import { parseSource } from "../core/source-spec.ts";
+import { isVendored, parseSource } from "../core/source-spec.ts";
 import { count, decodeText, indented, listSome } from "../core/text.ts";
 import { NO_TRAITS } from "../core/traits.ts";
 import type { Tree } from "../core/tree.ts";
@@ -73,16 +73,18 @@ export class Policies {
   /** `source` is as the lock records it. */
   admitSource(source: string, label?: string): void {
     const { ctx, scope } = this.space;
-    const { local, location } = parseSource(source);
+    const { type, local, location } = parseSource(source);
     const matches = (pattern: string): boolean =>
       pattern === "*" ||
-      (LOCAL.test(pattern)
-        ? Boolean(local) &&
-          isWithin(
-            realPath(absolutePath(pattern.replace(/(^|[/\\])\*+$/, "$1"), scope.root, ctx.home)),
-            realPath(scope.locate(location)),
-          )
-        : !local && matchesRemote(location, pattern));
+      (isVendored(type)
+        ? [location, location.replace(/:.*/, ":*")].includes(pattern)
+        : LOCAL.test(pattern)
+          ? Boolean(local) &&
+            isWithin(
+              realPath(absolutePath(pattern.replace(/(^|[/\\])\*+$/, "$1"), scope.root, ctx.home)),
+              realPath(scope.locate(location)),
+            )
+          : !local && matchesRemote(location, pattern));
     this.refuse(({ sources }) =>
       sources && !sources.some(matches)
         ? [

@@ -33,7 +33,7 @@ export interface Ready extends Named {
 
 export interface Outcome extends Named {
   readonly path: string;
-  readonly status: "published" | "unchanged" | "refused";
+  readonly status: "published" | "changed" | "unchanged" | "refused";
   readonly version?: string;
   readonly access?: Access;
   readonly tree?: Tree;
@@ -63,12 +63,21 @@ export async function readyToSend(own: Own): Promise<Ready> {
   };
 }
 
-export function inDependencyOrder(packages: readonly Ready[]): Ready[] {
+/** `onCycle` gets each ring of packages that need each other. */
+export function inDependencyOrder(
+  packages: readonly Ready[],
+  onCycle?: (ring: readonly Ready[]) => void,
+): Ready[] {
   const waiting = new Map(packages.map((one) => [idOf(one), one]));
   const ordered: Ready[] = [];
-  const visit = (one: Ready | undefined): void => {
+  const visit = (one: Ready | undefined, above: readonly Ready[] = []): void => {
     if (!one || !waiting.delete(idOf(one))) return;
-    for (const need of one.needs) visit(waiting.get(idOf(need)));
+    const chain = [...above, one];
+    for (const need of one.needs) {
+      const at = chain.findIndex((other) => idOf(other) === idOf(need));
+      if (at >= 0 && !need.optional) onCycle?.(chain.slice(at));
+      visit(waiting.get(idOf(need)), chain);
+    }
     ordered.push(one);
   };
   for (const one of packages) visit(one);
@@ -119,7 +128,18 @@ export async function publish(
     dryRun: String(dryRun ?? ""),
   });
   return withTask(ctx, "Publishing", async (task) => {
-    for (const one of inDependencyOrder(ready)) {
+    const rings = new Map<Ready, readonly Ready[]>();
+    for (const one of inDependencyOrder(ready, (ring) => ring.map((member) => rings.set(member, ring)))) {
+      const ring = rings.get(one);
+      if (ring) {
+        const names = [...ring, ...ring.slice(0, 1)].map(labelOf);
+        refuse(
+          one,
+          one.path,
+          new KitbagError("DEPENDENCY_CYCLE", `the dependencies form a cycle: ${names.join(" -> ")}`),
+        );
+        continue;
+      }
       const { kind, name, path, tree, needs } = one;
       task.update(labelOf(one));
       // A rehearsal leaves nothing behind for the next to depend on.
@@ -141,7 +161,7 @@ export async function publish(
           tree,
           version: sent?.version ?? one.version,
           access: sent?.access ?? access,
-          status: sent?.created === false ? "unchanged" : "published",
+          status: sent?.created === false ? (sent.accessChanged ? "changed" : "unchanged") : "published",
         });
       } catch (error) {
         if (!isError(error)) throw error;

@@ -7,6 +7,7 @@ import { STRAWPOT } from "../core/clients.ts";
 import { idOf, KINDS, labelOf, namedBy, type PackageId } from "../core/kinds.ts";
 import type { Locked } from "../core/lock.ts";
 import type { Manifest } from "../core/manifest.ts";
+import { isVendored } from "../core/source-spec.ts";
 import type { Traits } from "../core/traits.ts";
 import type { Tree } from "../core/tree.ts";
 import { exists } from "../host/files.ts";
@@ -29,7 +30,7 @@ import type { Edits } from "./edits.ts";
 import { Gate } from "./gate.ts";
 import { LockedTrees } from "./locked-trees.ts";
 import type { MergeOptions } from "./merger.ts";
-import { anyWith, bringsInserts, hasInserts, type Workspace } from "./workspace.ts";
+import { anyVendored, anyWith, bringsInserts, hasInserts, type Workspace } from "./workspace.ts";
 
 export interface RevisionOptions extends ChangeOptions, MergeOptions {
   readonly consent: Consent;
@@ -77,6 +78,8 @@ export class Revision {
   readonly taken = new Map<PackageId, Taken>();
   /** Entries of a registry whose version has yet to be chosen. With true, the newest is wanted and not the locked one. */
   readonly asked = new Map<PackageId, boolean>();
+  /** By digest, the Trees that are to be kept in kitbag.vendor/. */
+  private readonly toVendor = new Map<string, Tree>();
   private readonly placed = new Map<PackageId, Audience>();
   /** Hidden on this machine, as it is to be. */
   readonly disabled: Map<PackageId, readonly string[]>;
@@ -137,6 +140,8 @@ export class Revision {
     const { locked } = taken;
     if (!this.options.looking) await this.gate.admit(taken);
     taken.stagePatch?.();
+    if (plain.canonical && isVendored(locked.type))
+      this.toVendor.set(plain.canonical.digest, plain.canonical);
     this.lock.set(idOf(locked), locked);
     this.taken.set(idOf(locked), taken);
     if (audience && !locked.needs && this.inheritable.every((client) => audience.clients.includes(client)))
@@ -188,7 +193,10 @@ export class Revision {
       const locked = this.lock.get(id);
       if (!locked || this.placed.has(id)) continue;
       if (this.disabled.has(id) !== space.graph.disabled.has(id)) {
-        if (!this.disabled.has(id)) await this.gate.admit(this.pinned(locked));
+        if (!this.disabled.has(id)) {
+          await this.refuseRecalled([locked]);
+          await this.gate.admit(this.pinned(locked));
+        }
         change.move(locked, audienceOf(graph, id));
         continue;
       }
@@ -197,6 +205,8 @@ export class Revision {
       await this.place(this.taken.get(id) ?? this.pinned(locked), audienceOf(graph, id));
     }
     this.loadedEdits?.finish();
+    if (anyVendored(space.lock, this.lock))
+      (await import("./vendor.ts")).stageVendored(space, change.draft, this.lock, touched, this.toVendor);
     const inserted = await this.insert(graph, (id) => touched.has(id) || isAbout(id));
     const sealed = change.seal(
       {

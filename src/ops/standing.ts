@@ -5,9 +5,11 @@ import type { Locked } from "../core/lock.ts";
 import { indented, listSome } from "../core/text.ts";
 import { groupBy } from "../core/values.ts";
 import type { Context } from "../host/context.ts";
+import type { Scope } from "../install/scope.ts";
 import { withdrawn } from "../sources/registry.ts";
 import type { Sources } from "../sources/sources.ts";
 import { inRegistry } from "./releases.ts";
+import { withSources } from "./workspace.ts";
 
 export interface Standing {
   readonly package?: PackageId;
@@ -30,7 +32,10 @@ export async function standingOf(
     const unknown = await Promise.all(group.map((locked) => index.find(inRegistry(locked), false))).then(
       (found) => {
         const unseen = group.filter((_, at) => !found[at]).map(labelOf);
-        return unseen.length > 0 && `it does not show you ${listSome(unseen)}`;
+        return (
+          unseen.length > 0 &&
+          `it does not show you ${listSome(unseen)}; sign in with \`kitbag login ${url}\`, or in CI set KITBAG_REGISTRY and KITBAG_TOKEN`
+        );
       },
       (error: unknown) => (isError(error) ? error.message : Promise.reject(error)),
     );
@@ -61,4 +66,15 @@ export async function refuseRecalled(
       ctx.report.warn(id ? `${message}; it stays as it is locked, and \`kitbag update\` moves on` : message);
   const [first, ...others] = all.filter(({ recalled }) => recalled).map(({ message }) => message);
   if (first) throw new KitbagError("RECALLED", first + (others.length > 0 ? indented(others) : ""));
+}
+
+/** What the registries last said, for the commands that fetch nothing. */
+export function knownStanding(ctx: Context, scope: Scope, packages: Iterable<Locked>): Promise<Standing[]> {
+  const offline = { ...ctx, offline: true };
+  return withSources(offline, scope, (sources) => standingOf(offline, sources, [...packages]));
+}
+
+export async function warnOfRecalls(ctx: Context, scope: Scope, packages: Iterable<Locked>): Promise<void> {
+  for (const { recalled, message } of await knownStanding(ctx, scope, packages))
+    if (recalled) ctx.report.warn(`${message}; \`kitbag update\` or \`kitbag remove\` gets rid of it`);
 }

@@ -1,8 +1,10 @@
 /** `kitbag undo`: puts back what the last change replaced. That is a change too, so a second undo redoes it. */
 import { basename, join } from "node:path";
 import { KitbagError } from "../core/errors.ts";
+import { LOCK_FILE, parseLock } from "../core/lock.ts";
 import { isWithin } from "../core/paths.ts";
 import { compareText, indented } from "../core/text.ts";
+import { CONFLICT_MARKER } from "../core/toml.ts";
 import type { Context } from "../host/context.ts";
 import { exists, readIfPresent, removeIfEmpty } from "../host/files.ts";
 import { type Backup, Draft } from "../install/draft.ts";
@@ -55,6 +57,13 @@ export function undo(
           ctx,
           scope,
           readIfPresent(old) ?? Buffer.alloc(0),
+        );
+      const lock = target === scope.lockFile ? readIfPresent(old)?.toString() : undefined;
+      if (lock?.includes('type = "registry"') && !CONFLICT_MARKER.test(lock))
+        await (await import("./standing.ts")).warnOfRecalls(
+          ctx,
+          scope,
+          parseLock(lock.replace(/^\uFEFF/, ""), LOCK_FILE).packages.values(),
         );
       if (before === ABSENT) draft.transaction?.remove(target, now);
       else draft.transaction?.putCopy(target, old, now);

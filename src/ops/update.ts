@@ -83,7 +83,10 @@ export const update = (ctx: Context, scope: Scope, options: UpdateOptions): Prom
       const { manifest, refused } = await propose(revision, found, options);
       const checks = found.map((check): Check => {
         const error = refused.get(idOf(check.locked));
-        return error ? { ...check, status: "blocked", error, message: error.message } : check;
+        if (error) return { ...check, status: "blocked", error, message: error.message };
+        // `--latest` may have found a way out of a recall.
+        const hasMoved = (revision.lock.get(idOf(check.locked)) ?? check.locked) !== check.locked;
+        return hasMoved && check.error ? { ...check, status: "outdated", error: undefined } : check;
       });
       if (revision.taken.size === 0) return { ...NOTHING_DONE, checks, reviews: [] };
       const reviews = await reviewsOf(revision, manifest);
@@ -140,7 +143,11 @@ async function propose(
     const pin = entry.pin && (commit ?? digest);
     if (entry.range !== undefined) {
       const { version } = taken.locked;
-      entries.set(id, { ...entry, pin, range: inRange(version, entry.range) ? entry.range : `^${version}` });
+      entries.set(id, {
+        ...entry,
+        pin,
+        range: inRange(version, entry.range) ? entry.range : `>=${locked.version} || ${version}`,
+      });
       revision.asked.set(id, true);
       continue;
     }
@@ -165,6 +172,12 @@ async function propose(
     const blamed = failure.roots.filter((id) => revision.taken.has(id) || revision.asked.has(id));
     if (blamed.length === 0) throw failure.error;
     for (const id of blamed) giveUp(id, failure.error);
+  }
+  // Past its range an entry goes as far as the others let it, and its new range starts there.
+  for (const [id, { range }] of manifest.entries) {
+    const [entry, version] = [entries.get(id), revision.lock.get(id)?.version];
+    if (entry && entry.range !== range)
+      entries.set(id, { ...entry, range: inRange(version, range) ? range : `^${version}` });
   }
   return { manifest: proposed, refused };
 }

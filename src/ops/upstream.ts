@@ -46,7 +46,7 @@ export async function checkUpstream(revision: Revision, packages: readonly Locke
   };
   const groups = groupBy(
     packages.filter(({ link }) => !link),
-    (locked) => (isAsLocked(locked) ? `${locked.type} ${locked.source}` : locked),
+    (locked) => (isAsLocked(locked) ? `${locked.type} ${locked.id ?? locked.source}` : locked),
   );
   const checks = [...groups].map(([key, group]) =>
     inTurn(async (): Promise<Check[]> => {
@@ -59,6 +59,13 @@ export async function checkUpstream(revision: Revision, packages: readonly Locke
           : checkOther(revision, group));
       } catch (error) {
         if (!isError(error)) throw error;
+        // A teammate has the vendored copy, and is not expected to have the folder.
+        if (group[0].type === "shelf" && isError(error, "NOT_FOUND", "SIGN_IN_REQUIRED", "FORBIDDEN"))
+          return group.map((locked) => ({
+            locked,
+            status: "held",
+            message: `${locked.source} is not on a shelf that you can read`,
+          }));
         return group.map((locked) => ({ locked, status: "unreachable", message: error.message, error }));
       }
     }),

@@ -17,7 +17,7 @@ import { Gate } from "./gate.ts";
 import { requireManifest } from "./installed.ts";
 import { disagreements } from "./lock-entry.ts";
 import { LockedTrees } from "./locked-trees.ts";
-import { hasInserts, type Workspace, withSources, withWorkspace } from "./workspace.ts";
+import { anyVendored, hasInserts, type Workspace, withSources, withWorkspace } from "./workspace.ts";
 
 export interface Problem {
   readonly severity: "error" | "warning";
@@ -32,6 +32,7 @@ export interface Problem {
     | "local"
     | "visible"
     | "policy"
+    | "vendor"
     | "withdrawn";
   readonly package?: PackageId;
   /** Absolute. */
@@ -56,6 +57,7 @@ export function verify(ctx: Context, scope: Scope): Promise<{ packages: number; 
       }
       problems.push(...(await sourceProblems(space, sources, stats)));
       stats.save();
+      if (anyVendored(lock)) problems.push(...(await import("./vendor.ts")).vendorProblems(scope, wanted));
       const published = wanted.filter(({ type }) => type === "registry");
       for (const { recalled, ...one } of published.length > 0
         ? await (await import("./standing.ts")).standingOf(ctx, sources, published)

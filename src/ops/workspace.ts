@@ -1,5 +1,6 @@
 /** The parts that most commands need, put together and taken down in one place. */
 import type { Lock, Locked } from "../core/lock.ts";
+import { isVendored } from "../core/source-spec.ts";
 import type { Context } from "../host/context.ts";
 import { keepHeapSmallFor } from "../host/pacing.ts";
 import { type Access, type LockMender, type Project, readManifest, withProject } from "../install/project.ts";
@@ -54,6 +55,9 @@ export const usualRegistry = (ctx: Context, scope: Scope): string | undefined =>
 
 export const anyWith = (key: keyof Locked, ...locks: Lock[]): boolean =>
   locks.some((lock) => [...lock.values()].some((locked) => locked[key] !== undefined));
+
+export const anyVendored = (...locks: Lock[]): boolean =>
+  locks.some((lock) => [...lock.values()].some(({ type }) => isVendored(type)));
 
 export const bringsInserts = (lock: Lock): boolean =>
   anyWith("servers", lock) || anyWith("description", lock);

@@ -7,7 +7,7 @@ export const SCOPES = ["read", "publish", "shelf", "admin"] as const;
 export const Kind = z.enum(["skill", "role", "agent", "memory", "integration"]);
 export const Access = z.enum(ACCESS);
 export const Scope = z.enum(SCOPES);
-const Time = z.string().describe("ISO 8601, in UTC");
+export const Time = z.string().describe("ISO 8601, in UTC");
 /** PostgreSQL cannot store a NUL. */
 export const text = (most: number): z.ZodString =>
   z
@@ -87,6 +87,7 @@ export const Published = z.object({
   digest: z.string(),
   access: Access,
   created: z.boolean().describe("False where these bytes were published already"),
+  accessChanged: z.boolean(),
   warnings: z.array(z.string()),
 });
 
@@ -114,7 +115,11 @@ export const User = z.object({
   disabled: z.boolean(),
   createdAt: Time,
 });
-export const Identity = z.object({ name: z.string(), admin: z.boolean(), key: Key });
+export const Identity = z.object({
+  name: z.string(),
+  admin: z.boolean(),
+  key: Key.nullable().describe("Null for a signed-in person"),
+});
 export const Event = z.object({
   id: z.number(),
   at: Time,

@@ -14,6 +14,8 @@ export interface Caller {
   readonly user?: Account;
   readonly scopes: readonly Scope[];
   readonly key?: Key;
+  /** For a person who signed in with their password: the session's hash. */
+  readonly session?: string;
   readonly address: string;
 }
 
@@ -22,17 +24,20 @@ export type SignedIn = Caller & { readonly user: Account };
 /** Whoever runs `kitbag admin` has the database itself. */
 export const OPERATOR: Caller = { scopes: ["admin"], address: "" };
 
+export const AS_ADMIN =
+  "an admin's powers need a key with the admin scope, which `kitbag login --scope admin` makes";
+
 export const can = ({ scopes }: Caller, scope: Scope): boolean =>
   scopes.includes(scope) || scopes.includes("admin");
 
 export function need(caller: Caller, scope?: Scope): SignedIn {
   const { user } = caller;
-  if (!user) throw new KitbagError("SIGN_IN_REQUIRED", "this needs an API key");
+  if (!user) throw new KitbagError("SIGN_IN_REQUIRED", "this needs an API key, or signing in");
   if (scope && !can(caller, scope))
     throw new KitbagError(
       "FORBIDDEN",
       `this needs a key with the scope "${scope}"`,
-      "use such a key, or ask an admin for one",
+      scope === "admin" && user.admin ? AS_ADMIN : "use such a key, or ask an admin for one",
     );
   return { ...caller, user };
 }

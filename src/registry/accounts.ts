@@ -7,6 +7,7 @@ import { record } from "./audit.ts";
 import { alone, type Database, type Queries, type Reader, timeOf } from "./db.ts";
 import { createKey, secret } from "./keys.ts";
 import { hashPassword, isPassword } from "./passwords.ts";
+import { startSession } from "./sessions.ts";
 import { attempt, forgive } from "./throttle.ts";
 
 const LINK_MS = 7 * 86_400_000;
@@ -146,6 +147,7 @@ async function storePassword(
   hash: string,
 ): Promise<void> {
   await db.run("UPDATE users SET password = ? WHERE id = ?", hash, caller.user.id);
+  await db.run("DELETE FROM sessions WHERE user_id = ?", caller.user.id);
   await record(db, caller, "user.password", caller.user.name);
 }
 
@@ -185,6 +187,18 @@ export async function signIn(
   return database.write((db) => createKey(db, caller, caller.user, request));
 }
 
+/** Gives the session's token. */
+export async function signInPerson(
+  database: Database,
+  address: string,
+  name: string,
+  password: string,
+): Promise<string> {
+  const caller = await provenBy(database, address, name, password);
+  return database.write((db) => startSession(db, caller));
+}
+
+/** It ends every session of the account. */
 export async function changePassword(
   database: Database,
   address: string,

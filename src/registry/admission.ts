@@ -33,7 +33,7 @@ export function admit(
   if (!isPortableName(name))
     throw invalid(
       `"${name}" cannot be a name in a registry`,
-      "use at most 64 of a-z, 0-9 and single hyphens",
+      "use at most 64 of a-z, 0-9 and single hyphens, and no name that Windows reserves, such as aux or con",
     );
   if (!tree.files.some(({ path }) => path === entry))
     throw invalid(`the upload has no ${entry} at its top`, "check the kind, and the archive's layout");
@@ -62,7 +62,7 @@ export function admit(
       throw new KitbagError("CHECK_FAILED", `${label} has ${count(stopping.length, "error")}${lines}`);
     const way = policy.scan
       ? "the operator can list the bracketed finding under [allow] in the policy"
-      : "an admin's key can publish it with `--allow <rule>`";
+      : "a key with the admin scope (`kitbag login --scope admin`) can publish it with `--allow <rule>`";
     throw new KitbagError(
       "SCAN_BLOCKED",
       `the registry's scanner stopped ${label}${lines}`,

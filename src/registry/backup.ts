@@ -8,21 +8,21 @@ import { mkdir, open, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { KitbagError, refuseNewer } from "../core/errors.ts";
-import { sha256 } from "../core/tree.ts";
 import { isFields, tryJson, valueAt } from "../core/values.ts";
 import { exists, listFolder, readIfPresent } from "../host/files.ts";
 import { OPERATOR } from "./access.ts";
 import { record } from "./audit.ts";
-import { type Blobs, folderBlobs, readBlob } from "./blobs.ts";
+import { blobsInUse, claimBlobs, WITH_BLOBS } from "./blob-use.ts";
+import { type Blobs, folderBlobs } from "./blobs.ts";
 import { alone, type Queries, type Reader, type Value } from "./db.ts";
-import { migrate, SCHEMA_VERSION, schemaVersion } from "./migrations.ts";
+import { GIN_INDEX, migrate, SCHEMA_VERSION, schemaVersion } from "./migrations.ts";
 import { reindex } from "./search-index.ts";
 import type { Store } from "./store.ts";
 
 const VERSION = 1;
 const INDEX = "backup.json";
 const PAGE = 500;
-/** Each with its key, and after those that it refers to. */
+/** Each with its key, and after those that it refers to. Sessions and unfinished uploads are left out. */
 const TABLES: Readonly<Record<string, readonly string[]>> = {
   users: ["id"],
   keys: ["id"],
@@ -33,6 +33,10 @@ const TABLES: Readonly<Record<string, readonly string[]>> = {
   dependants: ["package_id", "needed"],
   downloads: ["package_id", "day"],
   audit: ["id"],
+  folders: ["id"],
+  assets: ["id"],
+  revisions: ["asset_id", "revision"],
+  voses: ["id"],
 };
 
 type Row = Readonly<Record<string, Value>>;
@@ -54,12 +58,6 @@ export async function* pagesOf<T = Row>(db: Reader, table: string, columns = "*"
   }
 }
 
-export async function blobsInUse(db: Reader): Promise<Set<string>> {
-  return new Set(
-    (await db.all<{ blob: string }>("SELECT DISTINCT blob FROM releases")).map(({ blob }) => blob),
-  );
-}
-
 async function copyBlobs(
   hashes: Iterable<string>,
   from: Blobs,
@@ -70,9 +68,8 @@ async function copyBlobs(
   const queue = hashes[Symbol.iterator]();
   const copy = async (): Promise<void> => {
     for (let next = queue.next(); !next.done; next = queue.next()) {
-      const bytes = await readBlob(from, next.value);
-      if (!bytes || sha256(bytes) !== next.value) throw damaged(next.value);
-      await to.put(next.value, bytes);
+      const stream = await from.read(next.value);
+      if (!stream || (await to.receive(stream)).blob !== next.value) throw damaged(next.value);
     }
   };
   await Promise.all([copy(), copy(), copy(), copy()]);
@@ -81,6 +78,12 @@ async function copyBlobs(
 export async function backUp({ db, blobs }: Store, folder: string): Promise<Counts> {
   if (listFolder(folder).length > 0)
     throw new KitbagError("NOT_OWNED", `${folder} is not empty`, "give a new folder for each backup");
+  if (!(await db.get("SELECT id FROM users LIMIT 1")))
+    throw new KitbagError(
+      "NO_REGISTRY",
+      `the ${db.dialect} database has no users, so there is nothing to back up`,
+      "check `--data` and KITBAG_DATABASE_URL",
+    );
   await mkdir(join(folder, "tables"), { recursive: true, mode: 0o700 });
   const tables: Record<string, { rows: number; sha256: string }> = {};
   const used = await db.snapshot(async (moment) => {
@@ -103,7 +106,10 @@ export async function backUp({ db, blobs }: Store, folder: string): Promise<Coun
       await file.sync().finally(() => file.close());
       tables[table] = { rows, sha256: hash.digest("hex") };
     }
-    return blobsInUse(moment);
+    return blobsInUse(
+      moment,
+      WITH_BLOBS.filter((table) => table in TABLES),
+    );
   });
   await copyBlobs(
     used,
@@ -113,7 +119,7 @@ export async function backUp({ db, blobs }: Store, folder: string): Promise<Coun
       new KitbagError(
         "BACKUP_INVALID",
         `the blob ${hash} is missing or damaged, so the backup is not whole`,
-        "`kitbag admin fsck` names its release; copy the blob back from an earlier backup",
+        "`kitbag admin fsck` names what it belongs to; copy the blob back from an earlier backup",
       ),
   );
   await writeFile(
@@ -160,7 +166,10 @@ export async function restore({ db: database, blobs }: Store, folder: string): P
       rows[table] = await load(db, table, file);
     }
     await rebuildIndex(db);
-    const used = await blobsInUse(db);
+    const used = await blobsInUse(
+      db,
+      WITH_BLOBS.filter((table) => table in rows),
+    );
     await copyBlobs(used, folderBlobs(join(folder, "blobs")), blobs, (hash) =>
       invalid(`has a missing or damaged blob ${hash}`),
     );
@@ -173,6 +182,7 @@ export async function restore({ db: database, blobs }: Store, folder: string): P
     };
   });
   await migrate(database);
+  await claimBlobs({ db: database, blobs }, true);
   return counts;
 }
 
@@ -195,10 +205,12 @@ async function load(db: Queries, table: string, file: string): Promise<number> {
 export async function rebuildIndex(db: Queries): Promise<void> {
   const latest =
     "id, (SELECT terms FROM releases r WHERE r.package_id = packages.id AND r.version = packages.latest) AS terms";
+  // Building it once is many times quicker than adding to it row by row.
+  if (db.dialect === "postgres") await db.run("DROP INDEX search_tokens");
   for await (const page of pagesOf<{ id: number; terms: string | null }>(db, "packages", latest))
     await reindex(
       db,
       page.map(({ id, terms }) => ({ id, now: terms ?? undefined })),
     );
-  if (db.dialect === "postgres") await db.run("ANALYZE");
+  if (db.dialect === "postgres") await db.run(`${GIN_INDEX}; ANALYZE`);
 }

@@ -7,7 +7,6 @@ import { LIMITS } from "../core/limits.ts";
 import { sha256, type Tree } from "../core/tree.ts";
 import { zipOf } from "../pack/archive.ts";
 import { type Blobs, readBlob } from "./blobs.ts";
-import { Unavailable } from "./db.ts";
 import type { PackageRow, ReleaseRow } from "./packages.ts";
 import { receiveTree } from "./receive.ts";
 
@@ -20,8 +19,8 @@ export const ANY_SIZE = {
   bytes: LIMITS.packageBytes,
 };
 
-const lost = ({ blob }: ReleaseRow): Error =>
-  new Unavailable("blob store", `the blob ${blob} is missing or damaged; run \`kitbag admin fsck\``);
+export const lostBlob = (blob: string): Error =>
+  new KitbagError("BLOB_DAMAGED", `the registry's copy of this (${blob.slice(0, 12)}) is missing or damaged`);
 
 export class Contents {
   private readonly held = new LRUCache<string, Buffer>({
@@ -41,7 +40,7 @@ export class Contents {
     const known = this.held.get(blob);
     if (known) return known;
     const found = size > HELD_BYTES ? await this.blobs.read(blob) : await readBlob(this.blobs, blob);
-    if (!found || (Buffer.isBuffer(found) && sha256(found) !== blob)) throw lost(release);
+    if (!found || (Buffer.isBuffer(found) && sha256(found) !== blob)) throw lostBlob(blob);
     if (Buffer.isBuffer(found)) this.held.set(blob, found);
     return found;
   }
@@ -55,7 +54,7 @@ export class Contents {
       Buffer.isBuffer(archive) ? Readable.from([archive]) : archive,
       ANY_SIZE,
     ).catch(() => undefined);
-    if (tree?.digest !== release.digest) throw lost(release);
+    if (tree?.digest !== release.digest) throw lostBlob(release.blob);
     this.trees.set(tree.digest, tree);
     return tree;
   }

@@ -7,7 +7,7 @@ import { type Account, type Caller, can } from "./access.ts";
 import { record } from "./audit.ts";
 import { type Database, type Queries, type Reader, timeOf } from "./db.ts";
 
-const USUAL_SCOPES: readonly Scope[] = ["read", "publish", "shelf"];
+export const USUAL_SCOPES: readonly Scope[] = ["read", "publish", "shelf"];
 const DAY_MS = 86_400_000;
 /** So that a busy key does not make every read a write. */
 const USE_PRECISION_MS = 60_000;

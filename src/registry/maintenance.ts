@@ -4,7 +4,7 @@ import { idOf, labelOf, type Named } from "../core/kinds.ts";
 import { EVERYTHING } from "../core/needs.ts";
 import type { Access, Dependency } from "../protocol/wire.ts";
 import { preferred } from "../resolve/versions.ts";
-import { asReader, can, type SignedIn } from "./access.ts";
+import { AS_ADMIN, asReader, can, type SignedIn } from "./access.ts";
 import { accountNamed } from "./accounts.ts";
 import { record } from "./audit.ts";
 import type { Database, Queries } from "./db.ts";
@@ -47,7 +47,7 @@ function maintain(
       throw new KitbagError(
         "FORBIDDEN",
         `${caller.user.name} is not a maintainer of ${labelOf(row)}`,
-        "ask one of them; `kitbag owner list` names them",
+        caller.user.admin ? AS_ADMIN : "ask one of them; `kitbag owner list` names them",
       );
     await work(db, row);
     return (await db.get<PackageRow>("SELECT * FROM packages WHERE id = ?", row.id)) as PackageRow;
@@ -85,7 +85,7 @@ export async function settleLatest(db: Queries, row: PackageRow): Promise<void> 
   await reindex(db, [{ id: row.id, old: old?.terms, now: now?.terms }]);
 }
 
-/** A recall is lifted only by going back to "ok", never by a plain yank. */
+/** A recall covers every version with those bytes. It is lifted only by going back to "ok", never by a plain yank. */
 export const setState = (
   database: Database,
   caller: SignedIn,
@@ -96,7 +96,7 @@ export const setState = (
 ): Promise<PackageRow> =>
   maintain(database, caller, named, async (db, row) => {
     const release = await db.get<ReleaseRow>(
-      "SELECT id, state FROM releases WHERE package_id = ? AND version = ?",
+      "SELECT id, state, digest FROM releases WHERE package_id = ? AND version = ?",
       row.id,
       version,
     );
@@ -113,11 +113,13 @@ export const setState = (
         `${labelOf(row)} ${version} is recalled, which is more than yanked`,
         "lift the recall first, with `--undo`",
       );
+    const isOfBytes = state === "recalled" || release.state === "recalled";
     await db.run(
-      "UPDATE releases SET state = ?, reason = ? WHERE id = ?",
+      `UPDATE releases SET state = ?, reason = ? WHERE package_id = ? AND ${isOfBytes ? "digest" : "version"} = ?`,
       state,
       reason?.trim() || null,
-      release.id,
+      row.id,
+      isOfBytes ? release.digest : version,
     );
     await record(
       db,

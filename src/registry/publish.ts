@@ -131,6 +131,11 @@ export async function publish(registry: Registry, caller: SignedIn, upload: Uplo
       await settleLatest(db, row);
     }
     const warnings = [
+      ...(access === row.access
+        ? []
+        : [
+            `${labelOf(upload)} was ${row.access}, and ${dryRun ? "would be" : "is now"} ${access} in every version`,
+          ]),
       ...needed.flatMap((one) =>
         ACCESS.indexOf(one.access) > ACCESS.indexOf(access)
           ? `${labelOf(upload)} is ${access} and needs ${labelOf(one)}, which is ${one.access}, so not everybody who can read it can install it`
@@ -140,7 +145,16 @@ export async function publish(registry: Registry, caller: SignedIn, upload: Uplo
         one.version === version && one.state === "yanked" ? `${labelOf(upload)} ${version} stays yanked` : [],
       ),
     ];
-    const result = { kind, name, version, digest: tree.digest, access, created, warnings };
+    const result = {
+      kind,
+      name,
+      version,
+      digest: tree.digest,
+      access,
+      created,
+      accessChanged: access !== row.access,
+      warnings,
+    };
     if (dryRun) throw new Rehearsed(result);
     return result;
   }
@@ -220,6 +234,6 @@ async function dependenciesOf(
   throw new KitbagError(
     "DEPENDENCY_MISSING",
     `${labelOf(named)} needs what the registry does not have${indented(lines)}`,
-    "publish that first; `kitbag publish --all` goes in the right order",
+    "publish that first, or mend whatever kept it out; `kitbag publish --all` goes in the right order",
   );
 }

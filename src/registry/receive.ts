@@ -10,7 +10,8 @@ import { unpackTarStream } from "../sources/unpack-tar.ts";
 export const largestUpload = ({ bytes, files }: Limits): number =>
   Math.ceil(bytes * 1.01) + 8192 * files + (1 << 16);
 
-export const overLimit = (message: string): KitbagError => new KitbagError("LIMIT_EXCEEDED", message);
+export const overLimit = (message: string): KitbagError =>
+  new KitbagError("LIMIT_EXCEEDED", message, "leave the large files out, or make them smaller");
 
 export async function* atMost(
   chunks: AsyncIterable<Buffer>,

@@ -1,11 +1,16 @@
 /** Blobs in any S3 store, below `<prefix>/blobs/`. */
+import { createReadStream } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { Readable } from "node:stream";
 import { AwsClient } from "aws4fetch";
 import { KitbagError } from "../core/errors.ts";
+import { sha256 } from "../core/tree.ts";
 import type { Context } from "../host/context.ts";
-import { type Blobs, unavailable } from "./blobs.ts";
+import { uniqueName } from "../host/files.ts";
+import { type Blobs, type Received, spooled, unavailable } from "./blobs.ts";
 
-const TIMEOUT_MS = { answer: 10_000, upload: 120_000 };
+const TIMEOUT_MS = { answer: 10_000, upload: 300_000 };
 
 /** `typed` is `s3://bucket/prefix`, or `https://host/bucket/prefix` for any store. */
 export function s3Blobs(typed: string, env: Context["env"]): Blobs {
@@ -39,7 +44,7 @@ export function s3Blobs(typed: string, env: Context["env"]): Blobs {
   async function send(
     method: string,
     tail: string,
-    body?: Buffer,
+    body?: Received & { readonly open: () => Buffer | Readable },
     mayBeAbsent = true,
   ): Promise<Response | undefined> {
     const stop = new AbortController();
@@ -48,10 +53,12 @@ export function s3Blobs(typed: string, env: Context["env"]): Blobs {
       body ? TIMEOUT_MS.upload : TIMEOUT_MS.answer,
     );
     try {
-      const init = { method, body, signal: stop.signal };
-      const response = await (signer
-        ? fetch(await signer.sign(bucket + tail, init), { signal: stop.signal })
-        : fetch(bucket + tail, init));
+      const own = body && { "x-amz-content-sha256": body.blob, "content-length": String(body.size) };
+      const { headers } = (await signer?.sign(bucket + tail, { method, headers: own })) ?? { headers: own };
+      // To follow a redirect, fetch would keep a copy of all that it sends.
+      const sending =
+        body && ({ body: body.open(), duplex: "half", redirect: "error", window: null } as const);
+      const response = await fetch(bucket + tail, { method, headers, signal: stop.signal, ...sending });
       if (response.ok) return response;
       const code = /<Code>(\w+)/.exec(await response.text())?.[1] ?? "";
       if (
@@ -59,7 +66,7 @@ export function s3Blobs(typed: string, env: Context["env"]): Blobs {
         code.startsWith("BucketAlready")
       )
         return undefined;
-      throw new Error(`${method} ${bucket} answered ${response.status} ${code}`.trim());
+      throw new Error(`${method} ${bucket}${tail.split("?")[0]} answered ${response.status} ${code}`.trim());
     } catch (error) {
       return unavailable(error);
     } finally {
@@ -67,9 +74,20 @@ export function s3Blobs(typed: string, env: Context["env"]): Blobs {
     }
   }
 
+  async function put(received: Received, open: () => Buffer | Readable, name = received.blob): Promise<void> {
+    const response = await send("PUT", `/${prefix}${name}`, { ...received, open }, false);
+    await response?.arrayBuffer().catch(unavailable);
+  }
+
   return {
-    put: async (hash, bytes) =>
-      void (await (await send("PUT", `/${prefix}${hash}`, bytes, false))?.arrayBuffer().catch(unavailable)),
+    put: (name, bytes) => put({ blob: sha256(bytes), size: bytes.length }, () => bytes, name),
+    /** A blob's name is its hash, so it waits in a file until that is known. */
+    receive(chunks) {
+      const path = join(tmpdir(), `kitbag-upload-${uniqueName()}`);
+      return spooled(path, chunks, (received) =>
+        put(received, () => (received.size > 0 ? createReadStream(path) : Buffer.alloc(0))),
+      );
+    },
     async read(hash) {
       const body = (await send("GET", `/${prefix}${hash}`))?.body;
       return body ? Readable.fromWeb(body) : undefined;

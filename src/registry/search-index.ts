@@ -33,12 +33,14 @@ const SQL = {
   sqlite: {
     insert: "INSERT INTO search_index (rowid, tokens) VALUES (?, ?)",
     pairs: "SELECT value ->> 0, value ->> 1 FROM json_each(?) WHERE true",
-    match: `search_index MATCH '"' || ? || '"'`,
+    match: `search_index WHERE search_index MATCH '"' || ? || '"'`,
   },
   postgres: {
     insert: "INSERT INTO search_index VALUES (?, array_to_tsvector(string_to_array(?, ' ')))",
     pairs: "SELECT value ->> 0, (value ->> 1)::integer FROM json_array_elements(?::json)",
-    match: "tokens @@ ('''' || ? || '''')::tsquery",
+    // The planner sees neither the token nor the limit, or for a common one it would read every row's tokens.
+    match:
+      "(WITH found AS MATERIALIZED (SELECT rowid FROM search_index WHERE tokens @@ (SELECT ('''' || ? || '''')::tsquery)) TABLE found) AS found",
   },
 };
 
@@ -100,7 +102,7 @@ export interface Probe {
 
 /** A subquery of `id` and `score`, the sum of the weights of the probes that a package has. */
 export function matching(db: Reader, probes: readonly Probe[]): [sql: string, ...values: Value[]] {
-  const one = `SELECT * FROM (SELECT rowid AS id, CAST(? AS INTEGER) AS weight FROM search_index WHERE ${SQL[db.dialect].match} LIMIT ?) AS part`;
+  const one = `SELECT * FROM (SELECT rowid AS id, CAST(? AS INTEGER) AS weight FROM ${SQL[db.dialect].match} LIMIT ?) AS part`;
   return [
     `SELECT id, sum(weight) AS score FROM (${probes.map(() => one).join(" UNION ALL ")}) AS hits GROUP BY id`,
     ...probes.flatMap(({ token, weight, limit }) => [Math.ceil(weight), token, limit]),

@@ -24,8 +24,8 @@ const COMMON = new Set(
 );
 const stems = new Map<string, string>();
 
-/** In lower case and without Latin accents. Chinese, Japanese and Korean give every pair of neighbouring characters. */
-export function wordsIn(text: string): string[] {
+/** In lower case and without Latin accents. Chinese, Japanese and Korean give every pair of neighbouring characters, and `withEnds` each run's last, which starts no pair. */
+export function wordsIn(text: string, withEnds = false): string[] {
   const plain = text
     .slice(0, MOST_TEXT)
     .normalize("NFKD")
@@ -34,7 +34,9 @@ export function wordsIn(text: string): string[] {
     .toLowerCase();
   const words: string[] = [];
   for (const [word, run] of plain.matchAll(WORDS)) {
-    if (run) for (let at = 0; at < Math.max(1, run.length - 1); at++) words.push(run.slice(at, at + 2));
+    if (run)
+      for (let at = 0; at < Math.max(1, run.length - (withEnds ? 0 : 1)); at++)
+        words.push(run.slice(at, at + 2));
     else if (word.length <= 40) words.push(word.replace("++", "pp").replace("#", "sharp"));
   }
   return words;
@@ -57,7 +59,7 @@ export function termsOfPackage(name: string, description: string, entry: Buffer 
   };
   add([...new Set([...wordsIn(name), name.replaceAll("-", "").slice(0, 40)])], WEIGHTS.name);
   add(
-    wordsIn(description).filter((word) => !isCommon(word)),
+    wordsIn(description, true).filter((word) => !isCommon(word)),
     WEIGHTS.description,
   );
   add(body, 1 / (1 - B + (B * body.length) / USUAL_WORDS));

@@ -16,6 +16,8 @@ export interface Store {
 export interface StoreOptions {
   /** The folder for whatever the environment does not put elsewhere. */
   readonly data: string;
+  /** The user typed it. */
+  readonly isNamed?: boolean;
   readonly timeoutMs?: number;
   /** Refuse to start a new embedded database, as for a backup, where a mistyped folder must not look like an empty registry. */
   readonly mustExist?: boolean;
@@ -24,7 +26,7 @@ export interface StoreOptions {
 
 export async function openStore(
   { env }: Pick<Context, "env">,
-  { data, timeoutMs = 0, mustExist, migrates = true }: StoreOptions,
+  { data, timeoutMs = 0, mustExist, isNamed, migrates = true }: StoreOptions,
 ): Promise<Store> {
   const { KITBAG_DATABASE_URL: url, KITBAG_S3_URL: bucket } = env;
   const file = join(data, "registry.db");
@@ -33,6 +35,12 @@ export async function openStore(
       "USAGE",
       "KITBAG_DATABASE_URL is not PostgreSQL's",
       "write postgres://user:password@host/database, or unset it for the embedded database",
+    );
+  if (url && mustExist && isNamed && exists(file))
+    throw new KitbagError(
+      "USAGE",
+      `${data} holds a database, and KITBAG_DATABASE_URL names another`,
+      "unset the variables to use that folder's; or, if it is of no more use, move its registry.db away",
     );
   if (!url && mustExist && !exists(file))
     throw new KitbagError(

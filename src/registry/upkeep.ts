@@ -1,11 +1,13 @@
 /** `admin fsck` and `gc`. Both are safe beside a running server. */
+import { createHash } from "node:crypto";
 import { Readable } from "node:stream";
-import { isError } from "../core/errors.ts";
+import { isError, KitbagError } from "../core/errors.ts";
 import { sha256 } from "../core/tree.ts";
 import { OPERATOR } from "./access.ts";
 import { record } from "./audit.ts";
-import { blobsInUse, pagesOf } from "./backup.ts";
-import { readBlob } from "./blobs.ts";
+import { pagesOf } from "./backup.ts";
+import { blobsInUse, claimBlobs } from "./blob-use.ts";
+import { OWNER_MARK, readBlob } from "./blobs.ts";
 import { ANY_SIZE } from "./contents.ts";
 import type { ReleaseRow } from "./packages.ts";
 import { receiveTree } from "./receive.ts";
@@ -50,6 +52,15 @@ export async function fsck({ db, blobs }: Store): Promise<{ releases: number; pr
         problems.push(`${label}@${version}: its blob ${blob} is ${bytes ? "damaged" : "missing"}`);
     }
   }
+  for await (const page of pagesOf<{ asset_id: string; revision: number; blob: string }>(db, "revisions"))
+    for (const { asset_id, revision, blob } of page) {
+      const [stream, hash] = [await blobs.read(blob), createHash("sha256")];
+      for await (const chunk of stream ?? []) hash.update(chunk);
+      if (!stream || hash.digest("hex") !== blob)
+        problems.push(
+          `the asset ${asset_id}, revision ${revision}: its blob ${blob} is ${stream ? "damaged" : "missing"}`,
+        );
+    }
   return { releases, problems };
 }
 
@@ -57,12 +68,17 @@ export async function fsck({ db, blobs }: Store): Promise<{ releases: number; pr
 export async function collectGarbage(
   { db, blobs }: Store,
   graceMs: number,
-  dryRun = false,
+  { dryRun, force }: { dryRun?: boolean; force?: boolean },
 ): Promise<{ removed: string[] }> {
   const before = Date.now() - graceMs;
   const used = await blobsInUse(db);
-  // With the wrong database, every blob would look unused.
-  if (used.size === 0 && !(await db.get("SELECT id FROM users LIMIT 1"))) return { removed: [] };
+  used.add(OWNER_MARK);
+  if (!(await claimBlobs({ db, blobs }, force && !dryRun)) && !force)
+    throw new KitbagError(
+      "NOT_OWNED",
+      "the blob store belongs to another database, to which its blobs may matter, so nothing was removed",
+      "check `--data`, KITBAG_DATABASE_URL and KITBAG_S3_URL; if that database is gone for good, `--force` takes the store over",
+    );
   const unused: string[] = [];
   for await (const { name, writtenAt } of blobs.list())
     if (!used.has(name) && writtenAt <= before) unused.push(name);

@@ -42,7 +42,7 @@ export function explain(facts: readonly Fact[], { candidatesOf, lookedIn, rangeO
     return new KitbagError(
       "DEPENDENCY_MISSING",
       message + indented([...chain, ...lookedIn(need.id).map((place) => `looked in ${place}`)]),
-      `add ${absent.length > 1 ? "them" : "it"} first, as in \`kitbag add <source> -s ${label(need.id)}\`, then run the command again`,
+      `add ${absent.length > 1 ? "them" : "it"} first, as in \`kitbag add <source> -s ${label(need.id)}\`, then run the command again${lookedIn(need.id).some((place) => place.startsWith("http")) ? "; what a registry keeps internal needs `kitbag login`" : ""}`,
     );
   }
   const contested = [

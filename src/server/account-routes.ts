@@ -9,10 +9,13 @@ import {
   changeUser,
   makeLink,
   signIn,
+  signInPerson,
   useLink,
 } from "../registry/accounts.ts";
 import { events } from "../registry/audit.ts";
 import { createKey, keysOf, revokeKey } from "../registry/keys.ts";
+import { endSession } from "../registry/sessions.ts";
+import { refuseForged, sessionCookie } from "./credentials.ts";
 import { json, type Route, route } from "./route.ts";
 
 const [Name, Password] = [wire.text(64), wire.text(1024)];
@@ -45,6 +48,32 @@ export const ACCOUNT_ROUTES: readonly Route[] = [
   }),
   route({
     method: "POST",
+    path: "/api/session",
+    summary:
+      "Sign in as a person, which sets a cookie. A change made with it needs the registry's address as Origin",
+    needs: "nobody",
+    body: z.object({ name: Name, password: Password }),
+    gives: z.object({}),
+    async handle({ registry, caller, body, base, incoming, publicUrl }) {
+      if (incoming.headers.origin) refuseForged(incoming, publicUrl);
+      return json(
+        {},
+        200,
+        sessionCookie(base(), await signInPerson(registry.db, caller.address, body.name, body.password)),
+      );
+    },
+  }),
+  route({
+    method: "DELETE",
+    path: "/api/session",
+    summary: "Sign out",
+    needs: "anyone",
+    gives: z.object({}),
+    handle: ({ registry, caller, base }) =>
+      endSession(registry.db, caller).then(() => json({}, 200, sessionCookie(base()))),
+  }),
+  route({
+    method: "POST",
     path: "/api/password",
     summary: "Change a password",
     needs: "nobody",
@@ -64,7 +93,7 @@ export const ACCOUNT_ROUTES: readonly Route[] = [
     handle: async ({ caller: { user, key } }) => ({
       name: user.name,
       admin: user.admin,
-      key: key as wire.Key,
+      key: key ?? null,
     }),
   }),
   route({

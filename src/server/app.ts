@@ -1,6 +1,4 @@
 /** Mounts the route table. Signing in, validating, failing, logging and counting each happen here, once, for every route. */
-import type { IncomingMessage } from "node:http";
-import type { HttpBindings } from "@hono/node-server";
 import { type Context, Hono } from "hono";
 import * as z from "zod";
 import { type ErrorCode, isError, KitbagError } from "../core/errors.ts";
@@ -8,16 +6,18 @@ import { tryJson } from "../core/values.ts";
 import { About } from "../protocol/wire.ts";
 import { type Caller, need } from "../registry/access.ts";
 import { Unavailable } from "../registry/db.ts";
-import { callerWith } from "../registry/keys.ts";
 import type { Registry } from "../registry/registry.ts";
 import { TooMany } from "../registry/throttle.ts";
 import { ACCOUNT_ROUTES } from "./account-routes.ts";
-import { bytesOf } from "./body.ts";
+import { bytesOf, type Incoming } from "./body.ts";
 import { CLAWHUB_ROUTES } from "./clawhub-routes.ts";
+import { callerOf } from "./credentials.ts";
+import { mcpRoutes } from "./mcp-routes.ts";
 import { openApiOf } from "./openapi.ts";
 import { PACKAGE_ROUTES } from "./package-routes.ts";
 import { PAGE_ROUTES } from "./page-routes.ts";
 import { json, type Route, route } from "./route.ts";
+import { SHELF_ROUTES } from "./shelf-routes.ts";
 import { STRAWHUB_ROUTES } from "./strawhub-routes.ts";
 import { type Log, Metrics } from "./telemetry.ts";
 
@@ -29,6 +29,8 @@ export interface AppOptions {
   readonly trustProxy?: boolean;
   readonly log: Log;
 }
+
+type Env = { Bindings: { incoming: Incoming } };
 
 const JSON_BYTES = 1 << 20;
 
@@ -46,9 +48,11 @@ const STATUS: Readonly<Partial<Record<ErrorCode, number>>> = {
   NAME_CONFLICT: 409,
   STILL_NEEDED: 409,
   RECALLED: 410,
+  CHANGED_MEANWHILE: 412,
   LIMIT_EXCEEDED: 413,
   RATE_LIMITED: 429,
   INTERNAL: 500,
+  BLOB_DAMAGED: 500,
   UNAVAILABLE: 503,
 };
 
@@ -62,13 +66,15 @@ const NO_ROUTE = route({
     Promise.reject(new KitbagError("NOT_FOUND", "there is no such route", "/openapi.json lists them")),
 });
 
-export function createApp(registry: Registry, options: AppOptions): Hono<{ Bindings: HttpBindings }> {
+export function createApp(registry: Registry, options: AppOptions): Hono<Env> {
   const { version, url, trustProxy, log } = options;
   const metrics = new Metrics();
   const OPEN = { method: "GET", needs: "nobody" } as const;
   const routes: readonly Route[] = [
     ...PACKAGE_ROUTES,
     ...ACCOUNT_ROUTES,
+    ...SHELF_ROUTES,
+    ...mcpRoutes(version, async (request, incoming) => app.fetch(request, { incoming })),
     ...CLAWHUB_ROUTES,
     ...STRAWHUB_ROUTES,
     ...PAGE_ROUTES,
@@ -111,7 +117,7 @@ export function createApp(registry: Registry, options: AppOptions): Hono<{ Bindi
     }),
   ];
 
-  async function answer(row: Route, c: Context<{ Bindings: HttpBindings }>): Promise<Response> {
+  async function answer(row: Route, c: Context<Env>): Promise<Response> {
     const started = performance.now();
     const { incoming } = c.env;
     const forwarded = trustProxy
@@ -125,8 +131,7 @@ export function createApp(registry: Registry, options: AppOptions): Hono<{ Bindi
     let problem: object | undefined;
     try {
       if (incoming.url?.includes("%00")) throw new KitbagError("REQUEST_INVALID", "the address holds a NUL");
-      const key = row.needs === "nobody" ? undefined : keyIn(incoming);
-      if (key) caller = await callerWith(registry.db, key, caller.address);
+      if (row.needs !== "nobody") caller = await callerOf(registry.db, incoming, caller, url);
       const result = await row.handle({
         registry,
         incoming,
@@ -145,6 +150,7 @@ export function createApp(registry: Registry, options: AppOptions): Hono<{ Bindi
         body:
           row.body &&
           valid(row.body, tryJson((await bytesOf(incoming, JSON_BYTES)).toString() || "{}"), "JSON body"),
+        publicUrl: url,
         base: () => url ?? `http://${incoming.headers.host}`,
       });
       response = result instanceof Response ? result : json(result);
@@ -177,7 +183,7 @@ export function createApp(registry: Registry, options: AppOptions): Hono<{ Bindi
     return response;
   }
 
-  const app = new Hono<{ Bindings: HttpBindings }>({ strict: false });
+  const app = new Hono<Env>({ strict: false });
   for (const row of routes)
     app.on(
       row.method,
@@ -185,14 +191,6 @@ export function createApp(registry: Registry, options: AppOptions): Hono<{ Bindi
       (c) => answer(row, c),
     );
   return app.notFound((c) => answer(NO_ROUTE, c));
-}
-
-/** A key travels in this one header, and nowhere else. */
-function keyIn({ headers: { authorization } }: IncomingMessage): string | undefined {
-  const key = authorization && /^Bearer +(\S+) *$/i.exec(authorization)?.[1];
-  if (authorization && !key)
-    throw new KitbagError("SIGN_IN_REQUIRED", "the Authorization header must be `Bearer <key>`");
-  return key;
 }
 
 function valid<T>(schema: z.ZodType<T>, value: unknown, what: string): T {

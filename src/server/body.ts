@@ -4,22 +4,27 @@ import { KitbagError } from "../core/errors.ts";
 import { formatBytes } from "../core/text.ts";
 import { atMost, overLimit } from "../registry/receive.ts";
 
+/** As much of a request as a route may use, so that one route can call another. */
+export type Incoming = Pick<IncomingMessage, "method" | "url" | "headers" | "iterator"> & {
+  readonly socket: { readonly remoteAddress?: string };
+};
+
 /** The connection stays open where the reader stops early, so that the refusal can still be sent. */
-export function chunksOf(incoming: IncomingMessage, most: number): AsyncIterable<Buffer> {
+export async function* chunksOf(incoming: Incoming, most: number): AsyncGenerator<Buffer> {
   const declared = Number(incoming.headers["content-length"] ?? 0);
   if (declared > most)
     throw overLimit(`the request's body has ${formatBytes(declared)}; the limit is ${formatBytes(most)}`);
-  return atMost(incoming.iterator({ destroyOnReturn: false }), most, "the request's body");
-}
-
-export async function bytesOf(incoming: IncomingMessage, most: number): Promise<Buffer> {
-  const chunks: Buffer[] = [];
   try {
-    for await (const chunk of chunksOf(incoming, most)) chunks.push(chunk);
+    yield* atMost(incoming.iterator({ destroyOnReturn: false }), most, "the request's body");
   } catch (error) {
     throw error instanceof KitbagError
       ? error
       : new KitbagError("REQUEST_INVALID", "the request's body was cut short");
   }
+}
+
+export async function bytesOf(incoming: Incoming, most: number): Promise<Buffer> {
+  const chunks: Buffer[] = [];
+  for await (const chunk of chunksOf(incoming, most)) chunks.push(chunk);
   return Buffer.concat(chunks);
 }

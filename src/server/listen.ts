@@ -5,6 +5,7 @@ import { getRequestListener } from "@hono/node-server";
 import { KitbagError, messageOf } from "../core/errors.ts";
 import { errnoOf } from "../host/files.ts";
 import { type Registry, tidy } from "../registry/registry.ts";
+import { sweepUploads } from "../shelf/uploads.ts";
 import { type AppOptions, createApp } from "./app.ts";
 
 const TIDY_MS = 5000;
@@ -36,7 +37,9 @@ export async function listen(
     server.listen({ host, port, backlog: 2048 }, resolve);
   });
   const tidyUp = (): Promise<void> =>
-    tidy(registry).catch((error: unknown) => options.log("error", "tidy", { cause: messageOf(error) }));
+    tidy(registry)
+      .then(() => sweepUploads(registry))
+      .catch((error: unknown) => options.log("error", "tidy", { cause: messageOf(error) }));
   const timer = setInterval(tidyUp, TIDY_MS);
   return {
     url: `http://${host.includes(":") ? `[${host}]` : host}:${(server.address() as AddressInfo).port}`,

@@ -1,5 +1,4 @@
 /** A route is a row: who may call it, what it takes and gives, and one function. The server and its OpenAPI document both read the rows. */
-import type { IncomingMessage } from "node:http";
 import { Readable } from "node:stream";
 import type * as z from "zod";
 import { KitbagError } from "../core/errors.ts";
@@ -8,6 +7,7 @@ import { Kind, type Scope } from "../protocol/wire.ts";
 import type { Caller, SignedIn } from "../registry/access.ts";
 import { findPackage, type PackageRow, type ReleaseRow } from "../registry/packages.ts";
 import type { Registry } from "../registry/registry.ts";
+import type { Incoming } from "./body.ts";
 
 export interface Call<Who = Caller, Query = unknown, Body = unknown> {
   readonly registry: Registry;
@@ -15,9 +15,11 @@ export interface Call<Who = Caller, Query = unknown, Body = unknown> {
   readonly params: Readonly<Record<string, string>>;
   readonly query: Query;
   readonly body: Body;
-  readonly incoming: IncomingMessage;
+  readonly incoming: Incoming;
   /** The registry's address as this caller knows it. */
   readonly base: () => string;
+  /** The same, where the operator gave it, and so no caller can choose it. */
+  readonly publicUrl?: string;
 }
 
 /** "nobody" does not even look at a key, and "key" takes one with any scope. */
@@ -96,7 +98,12 @@ export async function cached(
   if (Buffer.isBuffer(body)) return new Response(body, { headers });
   if (size !== undefined) headers["content-length"] = String(size);
   if (incoming.method === "HEAD") body.destroy();
-  return new Response(incoming.method === "HEAD" ? null : Readable.toWeb(body), { headers });
+  return new Response(
+    incoming.method === "HEAD"
+      ? null
+      : (Readable.toWeb(body, { strategy: { highWaterMark: 1 } }) as ReadableStream),
+    { headers },
+  );
 }
 
 /** One file of a release, as bytes that no browser will run. */

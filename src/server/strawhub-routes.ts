@@ -187,6 +187,7 @@ export const STRAWHUB_ROUTES: readonly Route[] = [
       const [name = "", version] = ["slug", "version"].map(
         (field) => String(form.get(field) ?? "") || undefined,
       );
+      if (!name) throw new KitbagError("REQUEST_INVALID", "the form has no slug");
       const published = await publish(registry, caller, {
         kind,
         name,

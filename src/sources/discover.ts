@@ -25,7 +25,7 @@ export interface Spot {
 }
 
 /** Other people's code, in which a skill is not this source's to offer. */
-const FOREIGN = new Set(["node_modules", ".venv", "site-packages", "__pycache__"]);
+const FOREIGN = new Set(["node_modules", ".venv", "site-packages", "__pycache__", "kitbag.vendor"]);
 const PLUGIN_MARKS = [".claude-plugin", ".codex-plugin", "plugin.json"];
 const SURE_KINDS = AUTHORED_KINDS.filter((kind) => !KINDS[kind].needsName);
 

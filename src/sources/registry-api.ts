@@ -6,29 +6,42 @@ import type { Context } from "../host/context.ts";
 import { httpDownload, type Request } from "../host/http.ts";
 import { keyFor } from "./logins.ts";
 
-export class RegistryApi {
+export type CallOptions = Partial<Pick<Request, "limit" | "once" | "ifMatch">>;
+
+/** A registry's routes, as one caller sees them. A Buffer is sent as it is, and any other content as JSON. */
+export interface Api {
+  readonly url: string;
+  bytes(method: string, path: string, content?: object, options?: CallOptions): Promise<Buffer>;
+  json<Reply>(method: string, path: string, content?: object, options?: CallOptions): Promise<Reply>;
+}
+
+export class RegistryApi implements Api {
   constructor(
     private readonly ctx: Context,
     readonly url: string,
     readonly key = keyFor(ctx, url),
   ) {}
 
-  /** A Buffer is sent as an archive, and anything else as JSON. */
-  async bytes(
-    method: string,
-    path: string,
-    content?: object,
-    limit: number = LIMITS.packageBytes,
-  ): Promise<Buffer> {
+  async bytes(method: string, path: string, content?: object, options?: CallOptions): Promise<Buffer> {
     const { ctx, url, key } = this;
     if (ctx.offline) throw new KitbagError("NOT_CACHED", `this needs ${url}, and kitbag is offline`);
     if (key && !/^[!-~]+$/.test(key))
       throw new KitbagError("SIGN_IN_REQUIRED", "the API key has spaces or other characters that no key has");
     const body: Request["body"] = Buffer.isBuffer(content)
-      ? ["application/gzip", content]
+      ? ["application/octet-stream", content]
       : content && ["application/json", Buffer.from(JSON.stringify(content))];
     try {
-      return (await httpDownload({ url: url + path, method, body, limit, key, isApi: true })).body;
+      return (
+        await httpDownload({
+          url: url + path,
+          method,
+          body,
+          limit: LIMITS.packageBytes,
+          ...options,
+          key,
+          isApi: true,
+        })
+      ).body;
     } catch (error) {
       if (isError(error, "SOURCE_NOT_FOUND")) throw this.notOne();
       if (!isError(error, "SIGN_IN_REQUIRED") || path === "/api/login") throw error;
@@ -36,8 +49,10 @@ export class RegistryApi {
     }
   }
 
-  async json<Reply>(method: string, path: string, content?: object): Promise<Reply> {
-    const reply = tryJson((await this.bytes(method, path, content, 4 * LIMITS.indexBytes)).toString());
+  async json<Reply>(method: string, path: string, content?: object, options?: CallOptions): Promise<Reply> {
+    const reply = tryJson(
+      (await this.bytes(method, path, content, { limit: 4 * LIMITS.indexBytes, ...options })).toString(),
+    );
     if (!isFields(reply)) throw this.notOne();
     return reply as Reply;
   }

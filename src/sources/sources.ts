@@ -81,6 +81,7 @@ export class Sources {
         { kind, name: locked.package ?? name },
         { version, digest },
       );
+    if (locked.type === "shelf") return this.openShelf(spec, locked);
     if (locked.type !== "git") return this.open({ ...spec, type: locked.type, readings: [{}] });
     const repository = await this.repository(spec);
     return this.inTurn(() => repository.openLocked(locked, others));
@@ -92,10 +93,22 @@ export class Sources {
 
   private async openAnew(spec: SourceSpec, from: string | undefined): Promise<Source> {
     if (spec.local) return this.openLocal(spec, this.paths.locate(spec.location, from));
+    if (spec.type === "shelf") return this.openShelf(spec);
+    if (spec.type === "bundled") return (await import("./bundled.ts")).openBundled(spec);
     if (spec.type === "git") return (await this.repository(spec)).open(spec.readings);
     if (spec.type === "site") return (await import("./site.ts")).openSite(this.ctx, spec);
     if (spec.type === "archive") return (await import("./archive-source.ts")).openArchiveUrl(this.ctx, spec);
     return this.probe(spec);
+  }
+
+  private async openShelf(spec: SourceSpec, locked?: Locked): Promise<Source> {
+    const url = this.ctx.registry ?? this.usualRegistry;
+    if (!url)
+      throw new KitbagError(
+        "NO_REGISTRY",
+        `${spec.location} is on a registry's shelf, and no registry is named`,
+      );
+    return (await import("./shelf.ts")).openShelf(this.ctx, url, spec, locked?.id);
   }
 
   private async openLocal(spec: SourceSpec, path: string): Promise<Source> {

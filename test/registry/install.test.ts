@@ -164,7 +164,12 @@ test("a yank spares locks and stops new installs; a recall fails them, cached or
     for (const command of ["install", "install --frozen --offline"])
       expect(await one.refuses(command)).toContain("a 1.1.0 was recalled: it leaks");
   expect(await box.run("verify")).toMatchObject({ code: 1, stdout: expect.stringContaining("it leaks") });
+  await box.ok("cache clean");
+  expect(await box.refuses("install --offline")).toContain("it leaks");
+  for (const command of ["list", "info a", "doctor"])
+    expect(JSON.stringify(await box.run(command)), command).toContain("it leaks");
   for (const command of ["update", "verify"]) await box.ok(command);
+  expect((await box.ok("undo --dry-run")).stderr).toContain("it leaks");
   await box.ok("yank a@1.1.0 --undo");
   await fresh.add("a@1.1.0");
 });
@@ -250,4 +255,18 @@ test("without a registry, a name or a search says how to get one", async () => {
     expect(await box.refuses(command)).toMatch(/NO_REGISTRY[\s\S]*kitbag serve/);
   box.write({ "kitbag.toml": '[skills]\npdf = "^1"\n' });
   expect(await box.refuses("install")).toMatch(/kitbag.toml:2: .*no registry is named/);
+});
+
+test("--latest leaves a recall behind, and takes each entry as far as the others let it", async () => {
+  const { registry, box } = await withVersions([
+    ...["1.0.0", "1.1.0", "2.0.0"].flatMap((version) =>
+      ["base", "c"].map((name) => [`skills/${name}`, version]),
+    ),
+    ["skills/mid", "1.0.0", needing(["base@^1"])],
+  ]);
+  await box.add("base@1.0.0 c@1.0.0 mid");
+  await registry.call("PUT /api/packages/skill/c/1.0.0/yank", { body: { recall: true, reason: "bad" } });
+  await box.ok("update --latest");
+  expect(box.read("kitbag.toml")).toMatch(/base = "\^1.1.0"\nc = "\^2.0.0"/);
+  await box.ok("verify");
 });

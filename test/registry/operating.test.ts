@@ -108,7 +108,9 @@ test("fsck names a damaged blob, gc spares what is young or in use, and a damage
   const { box } = registry;
   await registry.publish("skills/a");
   await registry.admin("backup copy");
-  const [blob] = readdirSync(box.path("data/blobs"), { recursive: true }).filter((path) => path.length > 2);
+  const [blob] = readdirSync(box.path("data/blobs"), { recursive: true }).filter(
+    (path) => path.length > 2 && !path.includes("ffffff"),
+  );
   const stray = "0".repeat(64);
   box.write({ [`data/blobs/00/${stray}`]: "x" });
   expect([
@@ -120,7 +122,9 @@ test("fsck names a damaged blob, gc spares what is young or in use, and a damage
     code: 1,
     stdout: expect.stringMatching(/skill:a@1.0.0: its blob \w+ is damaged/),
   });
-  expect((await registry.call("GET /api/packages/skill/a/1.0.0/archive")).status).toBe(503);
+  expect((await registry.call("GET /api/packages/skill/a/1.0.0/archive")).json.error.code).toBe(
+    "BLOB_DAMAGED",
+  );
   rmSync(box.path(join("copy/blobs", blob)));
   expect((await box.run("admin restore copy --data new")).stderr).toContain("missing or damaged blob");
   expect((await box.json("admin user list --data new")).users).toEqual([]);
@@ -152,4 +156,19 @@ test("a publish that is under way at a shutdown is finished; --url, --examples a
   );
   sending.end(archiveOf({ "SKILL.md": skill("a") }));
   expect([await answer, (await registry.done).code]).toEqual([201, 0]);
+});
+
+test("gc leaves the blobs of another database alone, and a backup is of the database that was named", async (context) => {
+  const registry = await Registry.start("postgres", context);
+  await registry.publish("skills/a");
+  const { box } = registry;
+  const alone = (line) => box.start([line], { env: { KITBAG_DATABASE_URL: "" } }).done;
+  await alone("admin user add z --data other");
+  expect((await alone("admin gc --older-than 0s --data other")).stderr).toContain(
+    "belongs to another database",
+  );
+  expect((await registry.admin("fsck")).ok).toBe(true);
+  expect((await box.run("admin backup copy --data other")).stderr).toContain(
+    "KITBAG_DATABASE_URL names another",
+  );
 });

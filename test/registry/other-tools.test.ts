@@ -1,35 +1,10 @@
-/** The real `skills` and `clawhub` programs, offline, and StrawHub's routes. */
-import { existsSync } from "node:fs";
-import { join } from "node:path";
 import { expect, test } from "vitest";
-import { needNamespace, runOffline } from "../support/clients.ts";
+import { beside } from "../support/beside.ts";
 import { needing, pack } from "../support/packages.ts";
 import { Registry } from "../support/registry.ts";
-import { BIN, CHECKOUT, skill } from "../support/sandbox.ts";
-import { need } from "../support/tools.ts";
+import { skill } from "../support/sandbox.ts";
 
-const PEERS = join(CHECKOUT, ".tools/peers/node_modules");
 const FILES = { "references/é ü.md": "more", "assets/logo.png": "\0png" };
-
-/** Runs a script beside a server on the same data, in a network of their own. */
-async function beside(registry, context, program, script) {
-  need(
-    context,
-    existsSync(join(PEERS, ".bin", program)),
-    `${program}; run \`node scripts/install-tools.js peers\``,
-  );
-  needNamespace(context);
-  const whole = `mkfifo ready; node ${BIN} serve --data data >ready 2>log & server=$!; trap 'kill $server' EXIT; read -r _ <ready; set -e; ${script}`;
-  const PATH = [join(PEERS, "node/bin"), join(PEERS, ".bin"), process.env.PATH].join(":");
-  const result = await runOffline(registry.box, ["sh", "-c", whole], {
-    PATH,
-    DO_NOT_TRACK: "1",
-    KEY: registry.key,
-    CLAWHUB_REGISTRY: "http://127.0.0.1:4870/clawhub",
-  });
-  expect(result.code, result.stdout + result.stderr).toBe(0);
-  return result.stdout;
-}
 
 const expected = (name, fields) =>
   Object.fromEntries(

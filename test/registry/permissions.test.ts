@@ -25,6 +25,12 @@ const [OPEN, ANYONE, SIGNED_IN, ADMIN] = [
   "401 200 200 200 401 200",
   "401 403 403 403 401 200",
 ];
+/** The maintainer owns the shelf. */
+const [SHELF, OWN, BY_HAND] = [
+  "401 200 200 403 401 200",
+  "401 404 200 403 401 404",
+  "401 404 403 403 401 404",
+];
 const always = (status) => OPEN.replaceAll("200", status);
 
 function form(name) {
@@ -34,6 +40,7 @@ function form(name) {
   return data;
 }
 const PACKAGE = "/api/packages/{kind}/{name}";
+const MCP = { "content-type": "application/json", accept: "application/json, text/event-stream" };
 const WRONG = { name: "nobody", password: "not it", newPassword: "whatever" };
 
 /** Each has its statuses, and perhaps a query and a body. A route that `lists` must show a package only to those who can read it. */
@@ -66,6 +73,34 @@ const ROWS = {
   "POST /api/setup": [always(404), { body: () => ({ token: "x", password: "long enough" }) }],
   "POST /api/login": [always(401), { body: () => WRONG }],
   "POST /api/password": [always(401), { body: () => ({ ...WRONG, name: "ann" }) }],
+  "POST /api/session": [always(401), { body: () => ({ ...WRONG, name: "sam" }) }],
+  "DELETE /api/session": [ANYONE],
+  "GET /api/folders": [SHELF],
+  "POST /api/folders": [SHELF, { body: () => ({ name: "New" }) }],
+  "GET /api/folders/{id}": [OWN],
+  "PATCH /api/folders/{id}": [BY_HAND],
+  "DELETE /api/folders/{id}": [BY_HAND],
+  "POST /api/assets/uploads": [SHELF, { body: () => ({ filename: "a.txt", size: 1 }) }],
+  "PUT /api/assets/uploads/{id}": [OWN, { body: () => "x" }],
+  "POST /api/assets/uploads/{id}/complete": [OWN],
+  "GET /api/assets": [SHELF],
+  "GET /api/assets/{id}": [OWN],
+  "PATCH /api/assets/{id}": [OWN],
+  "DELETE /api/assets/{id}": [BY_HAND],
+  "GET /api/assets/{id}/file": [OWN],
+  "PUT /api/assets/{id}/file": [OWN, { body: () => "y" }],
+  "GET /api/assets/{id}/revisions": [OWN],
+  "GET /api/assets/{id}/revisions/{revision}": [OWN],
+  "POST /api/assets/{id}/revisions/{revision}/restore": [OWN],
+  "GET /api/vos": [SHELF],
+  "POST /api/vos": [SHELF, { body: () => ({ title: "New" }) }],
+  "GET /api/vos/{id}": [OWN],
+  "PATCH /api/vos/{id}": [OWN],
+  "DELETE /api/vos/{id}": [BY_HAND],
+  "GET /api/vos/{id}/config": [OWN],
+  "POST /mcp": [ANYONE, { body: () => ({ jsonrpc: "2.0", id: 1, method: "tools/list" }) }],
+  "GET /mcp": [ANYONE.replaceAll("200", "405")],
+  "DELETE /mcp": [ANYONE.replaceAll("200", "405")],
   "GET /api/whoami": [SIGNED_IN],
   "GET /api/keys": [SIGNED_IN],
   "POST /api/keys": ["401 200 200 403 401 200"],
@@ -118,6 +153,15 @@ test.for(BACK_ENDS)(
     await registry.admin("user add extra");
     for (const access of LEVELS) await registry.publish(`skills/p-${access}`, { access });
 
+    const ids = {
+      keys: spare.id,
+      folders: (await registry.folder("Mine")).id,
+      assets: (await registry.upload("A.md", "a")).id,
+      uploads: (await registry.call("POST /api/assets/uploads", { body: { filename: "b", size: 1 } })).json
+        .upload.id,
+      vos: (await registry.call("POST /api/vos", { body: { title: "V" } })).json.vos.id,
+    };
+
     const { paths } = (await registry.call("GET /openapi.json")).json;
     const operations = Object.entries(paths).flatMap(([path, methods]) =>
       Object.entries(methods).map(([method, one]) => [`${method.toUpperCase()} ${path}`, one]),
@@ -134,12 +178,13 @@ test.for(BACK_ENDS)(
         version: "1.0.0",
         path: "SKILL.md",
         user: "extra",
-        id: spare.id,
+        id: ids[/(\w+)\/\{id/.exec(line)?.[1]],
+        revision: 1,
       };
       const call = (text, name, key) =>
         registry.call(
           text.replace(/\{(\w+)\}/g, (_all, part) => values[part] ?? name),
-          { key, body: body?.(name) },
+          { key, body: body?.(name), headers: line === "POST /mcp" ? MCP : {} },
         );
       for (const [level, statuses] of typeof expected === "string"
         ? [["", expected]]

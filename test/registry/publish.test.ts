@@ -197,3 +197,20 @@ test("the operator sets a policy, limits and a rate; only an admin's --allow cou
   await registry.use(box, root).ok("publish skills/bad --allow exfiltration");
   expect(await box.refusesAdd("bad")).toContain("SCAN_BLOCKED");
 });
+
+test("a recall covers a version's twins, a change of access is said, a cycle is named, and litter stays at home", async () => {
+  const registry = await Registry.start();
+  const box = registry.use();
+  for (const body of ["one", "two", "one"]) await registry.publish("skills/a", { body, access: "private" });
+  expect((await box.ok("yank a@1.0.0 --recall --reason bad")).stderr).toContain("also covers 1.0.2");
+  expect((await registry.call("GET /api/packages/skill/a/1.0.2/archive")).status).toBe(410);
+
+  box.write({ ...pack("skills/b"), "skills/b/SKILL.md~": "", "skills/b/node_modules/x/a.js": "" });
+  expect((await box.json("publish --all --access private")).packages[0].files).toHaveLength(1);
+  expect(await box.ok("publish --all --access public")).toMatchObject({
+    stdout: expect.stringMatching(/^~ b/),
+    stderr: expect.stringContaining("b was private, and is now public"),
+  });
+  box.write({ ...pack("skills/x", needing(["y"])), ...pack("skills/y", needing(["x"])) });
+  expect((await box.run("publish --all")).stderr).toContain("cycle: x -> y -> x");
+});

@@ -1,6 +1,7 @@
 /** A real `kitbag serve`, on either back end, with accounts and a way to call it. */
 import { randomUUID } from "node:crypto";
 import { connect, createServer } from "node:net";
+import Libsql from "libsql";
 import pg from "pg";
 import { expect, onTestFinished } from "vitest";
 import { tarGzOf } from "../../src/pack/archive.ts";
@@ -123,6 +124,58 @@ export class Registry {
     (await this.call("POST /api/search", { ...options, body: { q, ...more } })).json.results.map(
       ({ name }) => name,
     );
+
+  /** Gives a user a password and signs them in. The result is what `call` takes to be that person. */
+  async person(name = "ann", password = "correct horse") {
+    const token = (await this.admin("user link", name)).link.split("=")[1];
+    await this.call("POST /api/setup", { body: { token, password } });
+    const { headers } = await this.call("POST /api/session", { body: { name, password } });
+    return { key: null, headers: { cookie: headers.get("set-cookie").split(";")[0], origin: this.url } };
+  }
+
+  async folder(name, parent, options = {}) {
+    const { status, json } = await this.call("POST /api/folders", {
+      ...options,
+      body: { name, parentId: parent?.id },
+    });
+    expect(status, JSON.stringify(json)).toBe(201);
+    return json.folder;
+  }
+
+  /** Declares, sends and completes. Gives the first reply that fails, or else the last. */
+  async tryUpload(filename, content, folder, { fields, ...options } = {}) {
+    const body = {
+      filename,
+      size: Buffer.byteLength(content),
+      folderId: folder?.id,
+      intent: "library",
+      ...fields,
+    };
+    const declared = await this.call("POST /api/assets/uploads", { ...options, body });
+    if (declared.status !== 201) return declared;
+    const { id, url } = declared.json.upload;
+    const sent = await this.call("PUT ", { ...options, url, body: content });
+    return sent.status === 200 ? this.call(`POST /api/assets/uploads/${id}/complete`, options) : sent;
+  }
+
+  async upload(...given) {
+    const { status, json } = await this.tryUpload(...given);
+    expect(status, JSON.stringify(json)).toBe(201);
+    return json.asset;
+  }
+
+  pull = async ({ id }, options) => (await this.call(`GET /api/folders/${id}`, options)).json;
+
+  /** Runs SQL on the database behind the server's back. */
+  async sql(text) {
+    const { KITBAG_DATABASE_URL: url } = this.box.env;
+    if (url) return sql(url, text);
+    const db = new Libsql(this.box.path("data/registry.db"));
+    db.exec("PRAGMA busy_timeout = 5000");
+    const rows = text.startsWith("SELECT") ? db.prepare(text).all() : db.exec(text);
+    db.close();
+    return rows;
+  }
 
   /** Gives a machine this registry and a key. */
   use(box = new Sandbox(), key = this.key) {

@@ -149,7 +149,7 @@ export class Sandbox {
 
   async ok(...args) {
     const result = await this.run(...args);
-    expect(result.code, result.stderr).toBe(0);
+    expect(result.code, result.stderr || result.stdout).toBe(0);
     return result;
   }
 

@@ -39,6 +39,7 @@ export const storeFor = (
 ): Promise<Store> =>
   openStore(ctx, {
     ...options,
+    isNamed: data !== undefined,
     data: absolutePath(data ?? join(ctx.kitbagHome, "registry"), ctx.cwd, ctx.home),
   }).catch(explained);
 
@@ -74,8 +75,9 @@ const printTable = (
 export const runUserAdd = command(async ({ store, typed, flags, out }) => {
   const { name, admin } = await store.db.write((db) => addUser(db, OPERATOR, typed, flags.admin ?? false));
   out.result({ name, admin }, () => [`Added ${admin ? "the admin " : ""}${name}`]);
+  const data = flags.data === undefined ? "" : ` --data ${flags.data}`;
   out.note(
-    `\`kitbag admin token ${name}\` makes a key, and \`kitbag admin user link ${name}\` a link that sets a password`,
+    `\`kitbag admin token ${name}${data}\` makes a key, and \`kitbag admin user link ${name}${data}\` a link that sets a password`,
   );
 }, {});
 
@@ -186,7 +188,7 @@ export const runFsck = command(async ({ store, out }) => {
 });
 
 export const runGc = command(async ({ store, flags, out }) => {
-  const { removed } = await collectGarbage(store, duration(flags, "olderThan") ?? DAY_MS, flags.dryRun);
+  const { removed } = await collectGarbage(store, duration(flags, "olderThan") ?? DAY_MS, flags);
   out.result({ dryRun: flags.dryRun ?? false, removed }, () => [
     `${flags.dryRun ? "Would remove" : "Removed"} ${count(removed.length, "blob")} that nothing names`,
   ]);

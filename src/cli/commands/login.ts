@@ -15,7 +15,7 @@ const piped = (): string => readFileSync(0, "utf8").replace(/^\uFEFF|\r?\n$/g, "
 async function loginFrom(
   { ctx, confirm }: Session,
   url: string,
-  { token, user, passwordStdin }: Flags,
+  { token, user, passwordStdin, scope }: Flags,
 ): Promise<Login> {
   const given =
     token === "-" ? piped() : (token ?? (user === undefined && !confirm ? ctx.env.KITBAG_TOKEN : undefined));
@@ -34,7 +34,10 @@ async function loginFrom(
   const { key, id } = await new RegistryApi(ctx, url, "").json<NewKey>("POST", "/api/login", {
     name,
     password,
-    key: { name: `login on ${hostname()}`.slice(0, 100) },
+    key: {
+      name: `login on ${hostname()}`.slice(0, 100),
+      scopes: scope?.flatMap((one) => one.split(/[\s,]+/)),
+    },
   });
   return { key, id };
 }
@@ -68,7 +71,7 @@ export const runLogin: Runner = async ([typed], flags, out) => {
   const earlier = readLogins(ctx).get(url);
   storeLogin(ctx, url, login);
   if (earlier?.key !== login.key) await revoke(session, url, earlier);
-  out.result({ registry: url, name, scopes: key.scopes }, (paint) => [
+  out.result({ registry: url, name, scopes: key?.scopes }, (paint) => [
     paint.text(`Signed in to ${url} as ${name}`),
   ]);
 };
@@ -87,6 +90,7 @@ export const runLogout: Runner = async ([typed], flags, out) => {
 export const runWhoami: Runner = async (_args, flags, out) => {
   const api = connect(openSession(flags, out));
   const { name, admin, key } = await api.json<Identity>("GET", "/api/whoami");
+  if (!key) throw api.notOne();
   const ends = key.expiresAt ? `, until ${key.expiresAt.slice(0, 10)}` : "";
   out.result({ registry: api.url, name, admin, scopes: key.scopes, expiresAt: key.expiresAt }, (paint) => [
     paint.text(name),

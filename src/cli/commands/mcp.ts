@@ -9,6 +9,7 @@ import type { Runner } from "../command-row.ts";
 import { clientsOf, type Flags } from "../flags.ts";
 import { report } from "../print-outcome.ts";
 import { serverJson, serverRow } from "../print-package.ts";
+import { selfServer } from "../self-server.ts";
 import { openSession } from "../session.ts";
 
 const ADDRESS = /^https?:\/\//i;
@@ -21,21 +22,24 @@ const FLAG_OF: Readonly<Record<string, string>> = {
   args: "the command",
 };
 
-export const runAdd: Runner = async ([name = "", ...words], flags, out) => {
+export const runAdd: Runner = async ([given, ...words], flags, out) => {
+  const name = given ?? (flags.self ? "kitbag" : undefined);
+  if (name === undefined) throw new KitbagError("USAGE", "no name was given for the server", HELP);
   // `-a` takes several values, and so swallows an address that follows it.
   const [swallowed, clients] = [true, false].map((is) =>
     clientsOf(flags).filter((word) => ADDRESS.test(word) === is),
   );
   const typed = process.argv.slice(2, process.argv.includes("--") ? process.argv.indexOf("--") : undefined);
   const [first = ""] = words;
-  const start = ADDRESS.test(first) ? -1 : typed.indexOf(first, typed.indexOf(name) + 1);
+  const start = !first || ADDRESS.test(first) ? -1 : typed.indexOf(first, typed.indexOf(name) + 1);
   const flag = start < 0 ? undefined : typed.slice(start).find((word) => word.startsWith("-"));
   if (flag && !process.argv.includes("--")) {
     const hint = `put kitbag's flags first, then \`--\` and the command, as in \`kitbag mcp add ${name} -- ${first} …\``;
     throw new KitbagError("USAGE", `\`${flag}\` could be meant for kitbag or for ${first}`, hint);
   }
-  const server = typedServer([...(swallowed ?? []), ...words], flags);
   const session = openSession(flags, out);
+  const all = [...(swallowed ?? []), ...words];
+  const server = flags.self ? selfServer(session, flags, all) : typedServer(all, flags);
   const { ctx, scope, choose, consent } = session;
   const options = { ...flags, name, server, clients: clients ?? [], choose, consent };
   await report(out, session, await addServer(ctx, scope, options), flags.dryRun);

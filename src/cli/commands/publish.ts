@@ -10,6 +10,7 @@ import type { Cell } from "../terminal.ts";
 
 const MARKS: Readonly<Record<Outcome["status"], Cell>> = {
   published: { text: "+", style: "green" },
+  changed: { text: "~", style: "yellow" },
   unchanged: { text: "=", style: "dim" },
   refused: { text: "!", style: "red" },
 };

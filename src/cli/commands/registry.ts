@@ -17,8 +17,8 @@ export const runSearch: Runner = async (words, flags, out) => {
   const query = {
     q: words.join(" ").slice(0, 20_000),
     kind,
-    limit: wholeNumber(flags, "limit", 100),
-    page: wholeNumber(flags, "page"),
+    limit: wholeNumber(flags, "limit", 100, 1),
+    page: wholeNumber(flags, "page", undefined, 1),
   };
   const api = connect(openSession(flags, out));
   const found = await api.json<Results>("POST", "/api/search", query);
@@ -62,11 +62,16 @@ export const runYank: Runner = async ([typed = "", apart], flags, out) => {
       "say what is wrong; everybody who has it installed will read that",
     );
   const { kind, name } = namedBy(label);
-  const { latest } = await connect(openSession(flags, out)).json<Package>(
+  const { latest, versions } = await connect(openSession(flags, out)).json<Package>(
     undo ? "DELETE" : "PUT",
     packagePath(kind, name, version, "yank"),
     undo ? undefined : { recall, reason },
   );
+  const digest = versions.find((one) => one.version === version)?.digest;
+  const twins = versions.flatMap((one) =>
+    recall && one.digest === digest && one.version !== version ? one.version : [],
+  );
+  if (twins.length > 0) out.note(`the recall also covers ${twins.join(", ")}, with the same bytes`);
   const effect = undo
     ? "is on offer again"
     : recall

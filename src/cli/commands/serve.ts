@@ -1,16 +1,17 @@
-import { join } from "node:path";
 import { setFlagsFromString } from "node:v8";
 import { isError, KitbagError } from "../../core/errors.ts";
 import { LIMITS, PUBLISHED } from "../../core/limits.ts";
 import { absolutePath } from "../../core/paths.ts";
 import { registryUrl } from "../../core/registry-url.ts";
 import type { Context } from "../../host/context.ts";
+import { shipped } from "../../host/shipped.ts";
 import { ownPackages } from "../../ops/authored.ts";
 import { companyPolicy } from "../../ops/policies.ts";
 import { inDependencyOrder, readyToSend } from "../../ops/publish.ts";
 import type { Kind } from "../../protocol/wire.ts";
 import { OPERATOR } from "../../registry/access.ts";
 import { accountNamed, addUser, hasAdmin, makeLink } from "../../registry/accounts.ts";
+import { claimBlobs } from "../../registry/blob-use.ts";
 import { publish } from "../../registry/publish.ts";
 import { type Registry, registryOn } from "../../registry/registry.ts";
 import { listen } from "../../server/listen.ts";
@@ -44,6 +45,10 @@ export const run: Runner = async (_args, flags, out) => {
 
   const store = await storeFor(ctx, flags, { timeoutMs: 15_000 });
   await store.blobs.check().catch(explained);
+  if (!(await claimBlobs(store).catch(explained)))
+    out.warn(
+      "the blob store belongs to another database; give each registry its own folder, bucket or prefix",
+    );
   const registry = registryOn(store, { ...rules, limits, publishes });
   if (flags.examples) await publishExamples(ctx, registry).catch(explained);
   const link = (await hasAdmin(store.db)) ? undefined : await store.db.write((db) => makeLink(db, OPERATOR));
@@ -62,7 +67,7 @@ export const run: Runner = async (_args, flags, out) => {
   const stopped = new Promise<string>((resolve) => {
     for (const signal of ["SIGINT", "SIGTERM"]) process.removeAllListeners(signal).once(signal, resolve);
   });
-  const setup = link && (url ?? server.url) + link;
+  const setup = link && (url ?? server.url.replace(/\/\/(0\.0\.0\.0|\[::\]):/, "//localhost:")) + link;
   out.result({ url: server.url, setup: setup ?? null }, () => [
     `listening on ${server.url}`,
     ...(setup ? [`Set up the admin with this one-time link: ${setup}`] : []),
@@ -79,8 +84,7 @@ async function publishExamples(ctx: Context, registry: Registry): Promise<void> 
     .write((db) => addUser(db, OPERATOR, name, false))
     .catch((error: unknown) => isError(error, "NAME_CONFLICT") || Promise.reject(error));
   const caller = { user: await accountNamed(registry.db, name), scopes: ["publish"] as const, address: "" };
-  // The bundles are in dist/, beside the examples.
-  const found = await ownPackages(ctx, join(__dirname, "../examples"));
+  const found = await ownPackages(ctx, shipped("examples"));
   for (const one of inDependencyOrder(await Promise.all(found.map(readyToSend)))) {
     await publish(registry, caller, { ...one, kind: one.kind as Kind, access: "public" }).catch(
       (error: unknown) => {

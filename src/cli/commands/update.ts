@@ -1,5 +1,5 @@
 import { labelOf } from "../../core/kinds.ts";
-import type { Locked } from "../../core/lock.ts";
+import { formatLocked, type Locked } from "../../core/lock.ts";
 import { count } from "../../core/text.ts";
 import { outdated, update } from "../../ops/update.ts";
 import { type Check, failureOf } from "../../ops/upstream.ts";
@@ -76,7 +76,10 @@ export const runOutdated: Runner = async (names, flags, out) => {
       (text): Cell => ({ text, style: "dim" }),
     );
     const beyond = checks.filter(
-      ({ status, latest, wanted }) => latest && latest !== wanted && ["current", "outdated"].includes(status),
+      ({ status, latest, wanted }) =>
+        latest &&
+        formatLocked(latest.locked) !== (wanted && formatLocked(wanted.locked)) &&
+        ["current", "outdated"].includes(status),
     ).length;
     const advice = [
       ...(due > 0

@@ -1,0 +1,291 @@
+/** `folder`, `asset`, `recipe` and `exemplar`. */
+import { readFileSync, statSync } from "node:fs";
+import { basename } from "node:path";
+import { KitbagError, messageOf } from "../../core/errors.ts";
+import { isRecipeName } from "../../core/file-types.ts";
+import { SHELF } from "../../core/limits.ts";
+import { absolutePath } from "../../core/paths.ts";
+import { count, decodeText, formatBytes } from "../../core/text.ts";
+import { makeTree } from "../../core/tree.ts";
+import { groupBy, textAt } from "../../core/values.ts";
+import type { Context } from "../../host/context.ts";
+import { ioError, unlessAbsent } from "../../host/files.ts";
+import { writeFolder } from "../../ops/write-folder.ts";
+import { briefOf } from "../../pack/brief.ts";
+import type { Asset, Folder } from "../../protocol/shelf.ts";
+import { filesOfFolder } from "../../sources/shelf.ts";
+import { ShelfApi, type Work } from "../../sources/shelf-api.ts";
+import type { Runner } from "../command-row.ts";
+import { connect } from "../connect.ts";
+import type { Flags } from "../flags.ts";
+import type { Output } from "../output.ts";
+import { openSession } from "../session.ts";
+import { type Cell, safe } from "../terminal.ts";
+
+interface Given {
+  readonly args: readonly string[];
+  readonly flags: Flags;
+  readonly out: Output;
+  readonly ctx: Context;
+  readonly shelf: ShelfApi;
+}
+
+const command =
+  (work: (given: Given) => Promise<void>): Runner =>
+  (args, flags, out) => {
+    const session = openSession(flags, out);
+    return work({ args, flags, out, ctx: session.ctx, shelf: new ShelfApi(connect(session)) });
+  };
+
+const dim = (text: string): Cell => ({ text, style: "dim" });
+const say = (out: Output, value: object, line: string): void =>
+  out.result(value, (paint) => [paint.text(line)]);
+
+/** Gives a way to read it, once it is known that it can be sent. "-" is stdin. */
+function fileAt({ cwd, home }: Context, typed: string): () => Buffer {
+  if (typed === "-") return () => readFileSync(0);
+  const path = absolutePath(typed, cwd, home);
+  const stats = unlessAbsent(() => statSync(path));
+  if (!stats || stats.isDirectory())
+    throw new KitbagError(
+      "SOURCE_NOT_FOUND",
+      `${typed} ${stats ? "is a folder" : "does not exist"}`,
+      "name a file",
+    );
+  if (stats.size > SHELF.assetBytes)
+    throw new KitbagError(
+      "LIMIT_EXCEEDED",
+      `${typed} has ${formatBytes(stats.size)}; the limit is ${formatBytes(SHELF.assetBytes)}`,
+      "make it smaller",
+    );
+  return () => readFileSync(path);
+}
+
+export const runFolderList = command(async ({ shelf, out }) => {
+  const folders = [...(await shelf.folders()).values()];
+  const below = groupBy(folders, ({ parentId }) => parentId);
+  const rows = (parent: string | null, indent: string): Cell[][] =>
+    (below.get(parent) ?? ([] as Folder[])).flatMap(
+      ({ id, name, slug, counts: { recipes, voses, assets } }) => [
+        [
+          indent + name,
+          { text: slug, style: "bold" },
+          dim(
+            [count(recipes, "recipe"), count(voses, "exemplar"), count(assets, "asset")]
+              .filter((one) => !one.startsWith("0"))
+              .join(", "),
+          ),
+        ],
+        ...rows(id, `${indent}  `),
+      ],
+    );
+  out.result({ folders }, (paint) =>
+    folders.length > 0
+      ? paint.table(rows(null, ""))
+      : ["No folders yet; make one with `kitbag folder create <name>`"],
+  );
+});
+
+export const runFolderCreate = command(
+  async ({ shelf, args: [name = ""], flags: { parent, description, slug }, out }) => {
+    const folder = await shelf.createFolder({ name, slug, description, parentId: await shelf.place(parent) });
+    say(out, { folder }, `Made ${folder.name}, with the slug ${folder.slug}`);
+  },
+);
+
+export const runFolderMove = command(async ({ shelf, args, flags, out }) => {
+  const to = flags.to ?? flags.folder;
+  if ((to === undefined) === !flags.unfile)
+    throw new KitbagError(
+      "USAGE",
+      "give either `--to <folder>` or `--unfile`",
+      "write it like `kitbag folder move logo.png --to launch`",
+    );
+  const folderId = await shelf.place(to);
+  const works: Work[] = [];
+  for (const typed of args)
+    works.push(
+      await shelf.find(typed).catch(async (error: unknown) => {
+        if (!(await shelf.folderId(typed).catch(() => undefined))) throw error;
+        throw new KitbagError(
+          "FORBIDDEN",
+          `${typed} is a folder, and \`folder move\` moves only work`,
+          "a signed-in person can move a folder, on the registry's Shelf page",
+        );
+      }),
+    );
+  const moved: Work[] = [];
+  const failure = await each(works, async (work) => moved.push(await shelf.file(work, folderId)));
+  const assets = moved.flatMap((one) => ("asset" in one ? one.asset : []));
+  const voses = moved.flatMap((one) => ("vos" in one ? one.vos : []));
+  out.partly(failure, { assets, voses }, (paint) =>
+    [...assets.map(({ filename }) => filename), ...voses.map(({ title }) => title)].map((label) =>
+      paint.text(`${label} is ${to === undefined ? "unfiled" : `in ${to}`}`),
+    ),
+  );
+});
+
+/** Stops at the first failure, and gives it if something was done before it. */
+async function each<T>(
+  items: readonly T[],
+  work: (item: T) => Promise<unknown>,
+): Promise<KitbagError | undefined> {
+  for (const [at, item] of items.entries()) {
+    try {
+      await work(item);
+    } catch (error) {
+      if (at > 0 && error instanceof KitbagError) return error;
+      throw error;
+    }
+  }
+  return undefined;
+}
+
+export const runFolderPull = command(async ({ shelf, args: [typed = ""], flags, out, ctx }) => {
+  const pull = await shelf.pull(typed);
+  if (flags.out === undefined) {
+    const brief = briefOf(pull, {
+      recipe: ({ id }) => id,
+      asset: ({ fileUrl }) => fileUrl,
+      exemplar: ({ contentUrls: { config, thumbnail } }) =>
+        config + (thumbnail ? `, thumbnail ${thumbnail}` : ""),
+      subfolders: "Pull one if the task is about it.",
+      ending: `The URLs need the user's key; \`kitbag folder pull ${pull.folder.id} --out <dir>\` downloads them all. Save what you make with \`kitbag exemplar add <config.json> --folder ${pull.folder.id}\`.`,
+    });
+    return out.result(pull, () => [safe(brief.trimEnd())]);
+  }
+  const [path, tree] = [
+    absolutePath(flags.out, ctx.cwd, ctx.home),
+    makeTree(await filesOfFolder(shelf, pull)),
+  ];
+  try {
+    writeFolder(ctx, path, tree, flags);
+  } catch (error) {
+    throw ioError(error, `write ${path}`);
+  }
+  say(
+    out,
+    { ...pull, path, files: tree.files.map((file) => file.path) },
+    `Wrote ${count(tree.files.length, "file")} to ${flags.out}; start at BRIEF.md`,
+  );
+});
+
+const assetRow = ({ id, filename, size }: Asset): Cell[] => [
+  { text: filename, style: "bold" },
+  formatBytes(size),
+  dim(id),
+];
+
+export const runAssetUpload = command(async ({ shelf, args, flags, out, ctx }) => {
+  if (flags.name === undefined ? args.includes("-") : args.length > 1)
+    throw new KitbagError(
+      "USAGE",
+      "`--name` names one file, and stdin needs it",
+      "upload that file by itself, with `--name`",
+    );
+  const files = args.map((typed) => ({ filename: flags.name ?? basename(typed), read: fileAt(ctx, typed) }));
+  const folderId = await shelf.place(flags.folder);
+  const assets: Asset[] = [];
+  const failure = await each(files, async ({ filename, read }) =>
+    assets.push(await shelf.upload({ filename, folderId }, read())),
+  );
+  out.partly(failure, { asset: assets[0], assets }, (paint) => paint.table(assets.map(assetRow)));
+});
+
+export const runAssetList = command(async ({ shelf, flags, out }) => {
+  const folderId = flags.folder && (await shelf.folderId(flags.folder));
+  const [assets, folders] = await Promise.all([
+    shelf.list<Asset>("assets", folderId ? { folderId } : {}),
+    shelf.folders(),
+  ]);
+  const rows = assets.map((one) => [
+    ...assetRow(one),
+    folders.get(one.folderId ?? "")?.slug ?? dim("unfiled"),
+  ]);
+  out.result({ assets }, (paint) =>
+    rows.length > 0 ? paint.table(rows) : ["No assets here; add one with `kitbag asset upload <file>`"],
+  );
+});
+
+export const runAssetRename = command(async ({ shelf, args: [typed = "", filename], out }) => {
+  const old = await shelf.asset(typed);
+  const asset = await shelf.changeAsset(old.id, { filename });
+  say(out, { asset }, `${old.filename} is now ${asset.filename}`);
+});
+
+async function recipeNamed(shelf: ShelfApi, typed: string): Promise<Asset> {
+  const asset = await shelf.asset(typed);
+  if (asset.category === "recipe") return asset;
+  throw new KitbagError("REQUEST_INVALID", `${asset.filename} is no recipe`, "name a .md file on your shelf");
+}
+
+export const runRecipePush = command(async ({ shelf, args: [typed = ""], flags, out, ctx }) => {
+  const { folder, asset: replaced, name: filename = basename(typed), ifMatch } = flags;
+  if ((folder === undefined) === (replaced === undefined))
+    throw new KitbagError(
+      "USAGE",
+      "give either `--folder` or `--asset`",
+      "`--folder <folder>` makes a new recipe, and `--asset <id>` replaces one",
+    );
+  if (replaced === undefined && !isRecipeName(filename))
+    throw new KitbagError(
+      "USAGE",
+      `a recipe's name ends in .md, and this one is "${filename}"`,
+      "give it one, as in `--name DESIGN.md`",
+    );
+  const bytes = fileAt(ctx, typed)();
+  const old = replaced === undefined ? undefined : await recipeNamed(shelf, replaced);
+  const asset = await (old
+    ? shelf.replace(old.id, bytes, ifMatch)
+    : shelf.upload({ filename, folderId: await shelf.place(folder) }, bytes));
+  const fate = !old
+    ? `is in ${folder}, as ${asset.id}`
+    : old.revision === asset.revision
+      ? "has that text already"
+      : `is at revision ${asset.revision}; the earlier text is kept`;
+  say(out, { asset }, `${asset.filename} ${fate}`);
+});
+
+export const runRecipeHistory = command(async ({ shelf, args: [typed = ""], out }) => {
+  const { revisions } = await shelf.revisions((await shelf.asset(typed)).id);
+  out.result({ revisions }, (paint) =>
+    paint.table(
+      revisions.map(({ revision, createdAt, size, author }) => [
+        String(revision),
+        createdAt.slice(0, 19).replace("T", " "),
+        formatBytes(size),
+        author,
+      ]),
+    ),
+  );
+});
+
+export const runRecipeRestore = command(async ({ shelf, args: [typed = "", revision = ""], out }) => {
+  const asset = await shelf.restore((await shelf.asset(typed)).id, revision);
+  say(
+    out,
+    { asset },
+    `${asset.filename} has the text of revision ${revision} again, as revision ${asset.revision}`,
+  );
+});
+
+export const runExemplarAdd = command(async ({ shelf, args: [typed = ""], flags, out, ctx }) => {
+  const text = decodeText(fileAt(ctx, typed)());
+  let config: unknown;
+  try {
+    config = JSON.parse(text);
+  } catch (error) {
+    throw new KitbagError(
+      "REQUEST_INVALID",
+      `${typed} is not JSON: ${messageOf(error)}`,
+      "mend it; any other file goes up with `kitbag asset upload`",
+    );
+  }
+  const { title = textAt(config, "title") ?? basename(typed).replace(/\.json$/i, ""), thumbnail } = flags;
+  const picture = thumbnail === undefined ? undefined : fileAt(ctx, thumbnail)();
+  const folderId = await shelf.place(flags.folder);
+  const thumbnailAssetId =
+    picture && (await shelf.upload({ filename: basename(thumbnail ?? ""), intent: "thumbnail" }, picture)).id;
+  const vos = await shelf.addExemplar({ title, config, folderId, thumbnailAssetId });
+  say(out, { vos }, `${vos.title} is ${folderId ? `in ${flags.folder}` : "unfiled"}, as ${vos.id}`);
+});
