@@ -100,6 +100,16 @@ const verifyRow = (name, asGit, again) => ({
   args: (tool) => tool.verify,
   did: (_from, { stdout }) => stdout.includes("Verified: 200"),
 });
+const BUILD = ["workflow", "build", "--target", "codex", "--out", "out"];
+const workflowRow = (name, args, said, before) => ({
+  name,
+  before,
+  count: 1,
+  bare: true,
+  inStartUps: true,
+  args: (tool) => tool === TOOLS.kitbag && args,
+  did: (_from, { stdout }) => stdout.includes(said),
+});
 const keepOnly = (folder, names) => {
   for (const name of readdirSync(folder))
     if (!names.includes(name)) rmSync(join(folder, name), { recursive: true });
@@ -108,6 +118,7 @@ const keepOnly = (folder, names) => {
 const ROWS = [
   {
     name: "--version",
+    bare: true,
     count: 1,
     args: () => ["--version"],
     did: (_from, { stdout }) => /\d+\.\d+/.test(stdout),
@@ -147,6 +158,8 @@ const ROWS = [
   verifyRow("verify 200 from git, the first time", true, false),
   verifyRow("verify 200 from git, again", true, true),
   verifyRow("verify 200 from a folder, again", false, true),
+  workflowRow("workflow build", BUILD, "Built 5 skills"),
+  workflowRow("workflow verify", ["workflow", "verify", "out"], "Verified out", BUILD),
 ];
 
 function runOnce(row, name, from, measureMemory) {
@@ -165,6 +178,7 @@ function runOnce(row, name, from, measureMemory) {
     });
   };
   if (row.installed) call(tool.add(from.location));
+  if (row.before) call(row.before);
   if (row.again) call(row.args(tool, from));
   row.prepare?.(tool, project, home);
   // So that no run pays for writing out the files of the one before.
@@ -213,7 +227,7 @@ for (const row of chosen) {
   }
   line([
     row.name,
-    ...(row.name === "--version" ? ["", ""] : [from.files, (from.bytes / 2 ** 20).toFixed(1)]),
+    ...(row.bare ? ["", ""] : [from.files, (from.bytes / 2 ** 20).toFixed(1)]),
     ...Object.keys(TOOLS).map((name) => (times[name] ? median(times[name]).toFixed(0) : "-")),
     row.inStartUps
       ? `${(median(times.kitbag) / median(startUps)).toFixed(1)} Node start-ups`

@@ -125,6 +125,20 @@ for (const file of COLD)
 await program();
 await bundle({ entryPoints: Object.fromEntries(ON_DEMAND.map((library) => [fileFor(library), library])) });
 
+// It is copied into skills, where people must be able to read it.
+await build({
+  absWorkingDir: root,
+  entryPoints: ["src/runner/main.ts"],
+  outfile: join(dist, "workflow.mjs"),
+  bundle: true,
+  format: "esm",
+  platform: "node",
+  target: "node18",
+  banner: {
+    js: "#!/usr/bin/env node\n// The workflow's runner, which kitbag wrote. `node workflow.mjs --help` lists its commands.",
+  },
+});
+
 const hash = createHash("sha256");
 for (const file of readdirSync(dist).sort()) hash.update(read("dist", file));
 const KITBAG_BUILD = JSON.stringify(hash.digest("hex").slice(0, 16));

@@ -5,11 +5,11 @@ import { CHECKOUT } from "./support/sandbox.ts";
 
 const LAYERS = [
   ["core"],
-  ["check", "config", "host", "merge", "pack", "policy", "protocol", "resolve", "review", "scan"],
+  ["check", "compile", "config", "host", "merge", "pack", "policy", "protocol", "resolve", "review", "scan"],
   ["sources", "install", "registry", "shelf"],
   ["ops", "mcp"],
   ["server"],
-  ["cli"],
+  ["cli", "runner"],
 ];
 
 const folderOf = (file) => file.split("/")[0];
@@ -51,6 +51,14 @@ test("below the sources, only host does I/O", () => {
 
 test("only the command line prints", () => {
   expect(
-    files.filter((file) => folderOf(file) !== "cli" && /console\.|process\.std(out|err)/.test(read(file))),
+    files.filter(
+      (file) =>
+        !["cli", "runner"].includes(folderOf(file)) && /console\.|process\.std(out|err)/.test(read(file)),
+    ),
   ).toEqual([]);
+});
+
+test("the runner needs nothing but Node", () => {
+  const own = imports.filter(({ from }) => folderOf(from) === "runner");
+  expect(own.filter(({ name }) => !/^(node:|\.\/)/.test(name))).toEqual([]);
 });

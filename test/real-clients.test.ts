@@ -75,3 +75,37 @@ describe.for(Object.entries(CLIENTS))("%s", ([id, { command, names, override }])
     expect(await listed()).toEqual(["kb-alpha"]);
   });
 });
+
+test.for(["claude-code", "codex", "opencode"])(
+  "%s lists a compiled workflow's five skills",
+  async (id, context) => {
+    const { command, names } = CLIENTS[id];
+    needClient(context, command.split(" ")[0]);
+    const box = new Sandbox({
+      "profile.yaml": 'profile: {id: a}\nskills: {seal: {description: "Say \\"a: b\\" --- # c"}}',
+    });
+    box.git(box.project, "init -q");
+    await box.add("./profile.yaml -a", id);
+    const listed = names((await runOffline(box, command.split(" "))).stdout).filter((name) =>
+      name.startsWith("forma-"),
+    );
+    expect(listed.sort()).toEqual(
+      ["execute", "ground", "lock", "plan", "showhand"].map((name) => `forma-${name}`),
+    );
+  },
+);
+
+test("Claude Code's validator accepts a workflow's plugin, and Claude Code loads it from its skills folder", async (context) => {
+  needClient(context, "claude");
+  const box = new Sandbox({ "profile.yaml": "profile: {id: crew}" });
+  await box.ok("workflow build profile.yaml --target claude-code --plugin --out built");
+  expect(await runOffline(box, "claude plugin validate built".split(" "))).toMatchObject({
+    code: 0,
+    stdout: expect.stringContaining("Validation passed"),
+  });
+  await box.add("./profile.yaml --plugin -g");
+  const { command, names } = CLIENTS["claude-code"];
+  expect(names((await runOffline(box, command.split(" "))).stdout)).toEqual(
+    expect.arrayContaining(["crew:plan", "crew:showhand"]),
+  );
+});

@@ -215,12 +215,15 @@ describe("git", () => {
       ...skills("src/alpha"),
       "src/shared/a.md": "a\n",
       "src/alpha/img": link("../shared"),
-      ".gitignore": ".env\n.claude\n",
+      ".gitignore": ".env\n.claude\n*.log\n",
     });
     const project = box.repo({}, "project");
-    box.write({ "src/alpha/.env": "mine" });
-    expect((await box.add("./src")).stderr).toContain("git ignores .env");
-    expect([box.read(".claude/skills/alpha/.env"), await box.states()]).toEqual(["mine", { alpha: "ok" }]);
+    box.write({ "src/alpha/.env": "secret", "src/alpha/a.log": "mine" });
+    expect((await box.add("./src")).stderr).toMatch(
+      /git ignores a.log, so it is installed here[\s\S]*git ignores .env, so it is not copied/,
+    );
+    expect(box.exists(".claude/skills/alpha/.env")).toBe(false);
+    expect([box.read(".claude/skills/alpha/a.log"), await box.states()]).toEqual(["mine", { alpha: "ok" }]);
     project.git("add -A");
     project.git("commit -q -m lock");
     const clone = new Sandbox();

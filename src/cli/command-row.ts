@@ -13,8 +13,8 @@ export interface CommandRow {
   readonly rest?: readonly [spelling: string, meaning: string];
   /** The only values that the argument takes. */
   readonly choices?: readonly string[];
-  /** A pair gives the flag a meaning of this command's own. */
-  readonly flags: readonly (keyof Flags | readonly [keyof Flags, string])[];
+  /** A pair gives the flag a meaning of this command's own, and a third item a spelling. */
+  readonly flags: readonly (keyof Flags | readonly [keyof Flags, string, string?])[];
   readonly more?: string;
   readonly examples: readonly (readonly [args: string, purpose: string])[];
   /** A row has one of these two. */

@@ -2,6 +2,7 @@
 import { type CommandRow, oneOf } from "./command-row.ts";
 import { REGISTRY_COMMANDS } from "./registry-commands.ts";
 import { SHELF_COMMANDS } from "./shelf-commands.ts";
+import { WORKFLOW_COMMANDS } from "./workflow-commands.ts";
 
 export const COMMON_FLAGS = ["global", "dir", "json"] as const;
 const ADD_FLAGS = [
@@ -14,6 +15,7 @@ const ADD_FLAGS = [
   "category",
   "link",
   "copy",
+  ["plugin", "compile a profile as one Claude Code plugin", "--plugin"],
   "dryRun",
   "offline",
   "registry",
@@ -382,6 +384,7 @@ export const COMMANDS: readonly CommandRow[] = [
       },
     ],
   },
+  WORKFLOW_COMMANDS,
   ...REGISTRY_COMMANDS,
   ...SHELF_COMMANDS,
   {

@@ -84,6 +84,10 @@ export interface Flags {
   readonly title?: string;
   readonly thumbnail?: string;
   readonly unfile?: boolean;
+  readonly target?: string;
+  readonly inject?: string;
+  readonly profile?: string;
+  readonly methodology?: string;
 }
 
 export const FLAGS: Readonly<
@@ -181,6 +185,10 @@ export const FLAGS: Readonly<
   ifMatch: ["--if-match <etag>", "refuse if the recipe has changed since it had this etag"],
   title: ["--title <text>", "by default the config's title, or else its file's name"],
   thumbnail: ["--thumbnail <file>", "a picture of it"],
+  target: ["--target <client>", "codex, claude-code or opencode"],
+  inject: ["--inject <file>", "one-off rules and names, as JSON"],
+  profile: ["--profile <file>", "also report drift from this profile"],
+  methodology: ["--methodology <folder>", "your own edits of the stages' Markdown files"],
   olderThan: ["--older-than <time>", "spare younger ones, which may be publishes under way; 1d by default"],
 };
 

@@ -52,11 +52,11 @@ function addCommand(parent: Command, row: CommandRow, out: Output): void {
   }
   if (row.rest) command.argument(...row.rest);
   for (const flag of [...row.flags, ...COMMON_FLAGS]) {
-    const [name, own] = typeof flag === "string" ? [flag] : flag;
+    const [name, own, spelled] = typeof flag === "string" ? [flag] : flag;
     const [spelling, meaning, repeats] = FLAGS[name];
     if (repeats)
       command.option(spelling, own ?? meaning, (value, earlier: string[] = []) => [...earlier, value]);
-    else command.option(spelling, own ?? meaning);
+    else command.option(spelled ?? spelling, own ?? meaning);
   }
   for (const inner of row.commands ?? []) addCommand(command.enablePositionalOptions(), inner, out);
   const { load } = row;

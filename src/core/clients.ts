@@ -26,6 +26,8 @@ export interface Client {
   readonly categories?: boolean;
   /** It ignores a package that lacks this file, which holds the version. */
   readonly versionFile?: string;
+  /** Where it reads how to show a skill, which a compiled workflow has. */
+  readonly interfaceFile?: string;
   /** It takes an entry file deeper inside a skill for another skill. */
   readonly loadsNested?: boolean;
   /** What the user must do before it loads a project's skills. */
@@ -65,7 +67,11 @@ export const GEMINI_HOME = "$GEMINI_CLI_HOME|~";
 
 export const CLIENTS: Readonly<Record<string, Client>> = {
   "claude-code": { ...own(".claude", "$CLAUDE_CONFIG_DIR|~/.claude"), aliases: ["claude"] },
-  codex: { ...shared("$CODEX_HOME|~/.codex", "/etc/codex"), loadsNested: true },
+  codex: {
+    ...shared("$CODEX_HOME|~/.codex", "/etc/codex"),
+    loadsNested: true,
+    interfaceFile: "agents/openai.yaml",
+  },
   cursor: {
     project: [".cursor/skills", SHARED],
     user: ["~/.cursor/skills", SHARED_FOLDERS.user],
@@ -114,7 +120,11 @@ export const CLIENTS: Readonly<Record<string, Client>> = {
     },
   },
   "generic-agent-skills": shared(),
-  "codex-legacy": { ...sharedInProject("$CODEX_HOME|~/.codex"), markers: [] },
+  "codex-legacy": {
+    ...sharedInProject("$CODEX_HOME|~/.codex"),
+    markers: [],
+    interfaceFile: "agents/openai.yaml",
+  },
 
   ...each(
     `adal aider-desk augment bob codemaker codestudio junie kode lingma mcpjam moxby mux neovate ona

@@ -52,6 +52,7 @@ const ERRORS = {
   VERSION_EXISTS: "releases never change; raise the version and publish again",
   RECALLED: "move to another version with `kitbag update` (`--latest` if need be), or `kitbag remove` it",
   UNAVAILABLE: "try again in a moment",
+  PROFILE_INVALID: "mend that line; nothing was written",
   FOLDER_INVALID: "choose another parent",
   AMBIGUOUS: "name one of them by its slug or id",
   VENDOR_INVALID:

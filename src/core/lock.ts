@@ -8,14 +8,7 @@ import { type Entry, specOf } from "./manifest.ts";
 import type { Server, Servers } from "./mcp-server.ts";
 import { formatNeed, type Need, parseLockedNeed } from "./needs.ts";
 import { baseOf, parentOf } from "./paths.ts";
-import {
-  isCommitId,
-  isRefName,
-  isVendored,
-  parseSource,
-  SOURCE_TYPES,
-  type SourceType,
-} from "./source-spec.ts";
+import { isCommitId, isMade, isRefName, parseSource, SOURCE_TYPES, type SourceType } from "./source-spec.ts";
 import { TableReader } from "./table-reader.ts";
 import { compareText } from "./text.ts";
 import { parseToml, tomlKey, tomlPairs, tomlValue } from "./toml.ts";
@@ -34,6 +27,8 @@ const KEYS = [
   "version",
   "commit",
   "id",
+  "inputs",
+  "interface",
   "digest",
   "renamed-digest",
   "patch",
@@ -62,6 +57,9 @@ export interface Locked extends Named, Origin {
   readonly path: string;
   readonly package?: string;
   readonly link?: true;
+  /** For a stage of a workflow: the digest of its profile's files, and the text of Codex's agents/openai.yaml. */
+  readonly inputs?: string;
+  readonly interface?: string;
   /** Of the package in its source. A link has none: it is whatever its folder holds now. */
   readonly digest?: string;
   /** Of the package after its `name` was rewritten, so that a committed copy is known without a fetch. */
@@ -81,6 +79,9 @@ export interface Locked extends Named, Origin {
   readonly bin?: BySystem;
   readonly servers?: Servers;
 }
+
+/** Not everybody could fetch its Tree again, or not with a later kitbag, so it is kept in kitbag.vendor/. */
+export const isVendored = ({ type, inputs }: Locked): boolean => isMade(type) || inputs !== undefined;
 
 export type Lock = ReadonlyMap<PackageId, Locked>;
 
@@ -118,9 +119,12 @@ export function parseLock(text: string, file: string): LockFile {
     const link = table.flag("link");
     const spec = table.within("source", () => parseSource(source));
     const fits = spec.local
-      ? type === "folder" || type === "archive"
-      : type !== "folder" && spec.type !== "registry" && (type !== "registry" || /^https?:/.test(source));
-    if (!fits || ((isVendored(type) || isVendored(spec.type)) && type !== spec.type))
+      ? type === "folder" || type === "archive" || type === "profile"
+      : type !== "folder" &&
+        type !== "profile" &&
+        spec.type !== "registry" &&
+        (type !== "registry" || /^https?:/.test(source));
+    if (!fits || ((isMade(type) || isMade(spec.type)) && type !== spec.type))
       throw table.error("type", "does not fit the source");
     if (link && type !== "folder") throw table.error("link", "needs a local folder as the source");
     lock.set(idOf(named), {
@@ -134,6 +138,8 @@ export function parseLock(text: string, file: string): LockFile {
       version: type === "registry" ? table.required("version", table.text("version")) : table.text("version"),
       commit: type === "git" ? table.required("commit", commit) : undefined,
       id: type === "shelf" ? table.required("id", table.text("id")) : undefined,
+      inputs: type === "profile" ? table.required("inputs", digestAt("inputs")) : digestAt("inputs"),
+      interface: table.text("interface"),
       digest: link ? undefined : table.required("digest", digestAt("digest")),
       renamedDigest: digestAt("renamed-digest"),
       patch: digestAt("patch"),
@@ -190,6 +196,7 @@ export function formatLocked(locked: Locked): string {
     version,
     commit,
     id: locked.id,
+    inputs: locked.inputs,
     digest,
     "renamed-digest": locked.renamedDigest,
     patch: locked.patch,
@@ -200,6 +207,7 @@ export function formatLocked(locked: Locked): string {
     env: locked.env,
     setup: locked.setup,
     bin: locked.bin,
+    interface: locked.interface,
   });
   for (const [name, server] of Object.entries(locked.servers ?? {}))
     pairs.push(`mcp.${tomlKey(name)} = ${tomlValue(server)}`);

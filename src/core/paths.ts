@@ -24,6 +24,8 @@ const LOCAL = /^(?:.*?\/)??(?:\.git|node_modules|\.?venv|\.env(?:\.(?!example$|s
 /** The start of `path` that belongs to one machine alone, such as `.env` or `node_modules`. */
 export const localPart = (path: string): string | undefined => LOCAL.exec(path)?.[0];
 
+export const isProfileName = (path: string): boolean => /\.ya?ml$/i.test(path);
+
 export const isGitFolder = (name: string): boolean => /^(\.git[. ]*|git~1)$/i.test(name);
 
 /** The folder for a package's name: what Windows forbids becomes "-". */

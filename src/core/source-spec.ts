@@ -5,11 +5,20 @@ import { innerPath, joinPath } from "./paths.ts";
 import { CONTROL } from "./text.ts";
 import { remember } from "./values.ts";
 
-export const SOURCE_TYPES = ["folder", "git", "archive", "site", "registry", "shelf", "bundled"] as const;
+export const SOURCE_TYPES = [
+  "folder",
+  "git",
+  "archive",
+  "site",
+  "registry",
+  "shelf",
+  "bundled",
+  "profile",
+] as const;
 export type SourceType = (typeof SOURCE_TYPES)[number];
 
-/** Its Tree cannot be fetched again by everybody, or by every later kitbag, and so is kept in kitbag.vendor/. */
-export const isVendored = (type: SourceSpec["type"]): boolean => type === "shelf" || type === "bundled";
+/** Kitbag makes its files, and its spelling is no address. */
+export const isMade = (type: SourceSpec["type"]): boolean => type === "shelf" || type === "bundled";
 
 /** One way to understand the part of a spelling that follows the repository. */
 export interface Reading {
@@ -69,7 +78,11 @@ function readSource(typed: string): SourceSpec {
   if (own)
     return { type: own === "folder" ? "shelf" : "bundled", location: text, local: false, readings: [{}] };
   const isUrl = /^[a-z][a-z0-9+.-]+:\/\//i.test(text);
-  if (LOCAL.test(text) || (!isUrl && ARCHIVE.test(text) && !/[:#]/.test(text))) {
+  if (
+    LOCAL.test(text) ||
+    /^[^/:#@]+\.ya?ml$/i.test(text) ||
+    (!isUrl && ARCHIVE.test(text) && !/[:#]/.test(text))
+  ) {
     return { type: ARCHIVE.test(text) ? "archive" : "folder", location: text, local: true, readings: [{}] };
   }
   if (BROKEN_LOGIN.test(text)) {

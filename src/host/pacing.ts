@@ -52,3 +52,22 @@ export function* startedAhead<T, R>(
   }
   yield* started;
 }
+
+const SHED_BYTES = 4 << 20;
+let collect: ((options: { type: "minor" }) => void) | undefined;
+
+/** Spent chunks are freed only by a collection, and copying bytes gives V8 no reason for one until some 60 MB have piled up. */
+export async function* shedding(chunks: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+  let passed = 0;
+  for await (const chunk of chunks) {
+    yield chunk;
+    passed += chunk.length;
+    if (passed < SHED_BYTES) continue;
+    passed = 0;
+    if (!collect) {
+      (await import("node:v8")).setFlagsFromString("--expose-gc");
+      collect = (await import("node:vm")).runInNewContext("gc");
+    }
+    collect?.({ type: "minor" });
+  }
+}

@@ -125,7 +125,9 @@ export class Survey {
     const hasExtras =
       content !== undefined &&
       "digest" in content &&
-      target.extras.every((extra) => content.files.some(({ hash }) => hash === extra.hash));
+      target.extras.every((extra) => content.files.some(({ hash }) => hash === extra.hash)) &&
+      // Codex may have left this folder to others, and taken its file along.
+      (!locked.interface || String(this.writtenAt(idOf(locked), target)?.clients) === String(target.clients));
     if (from === digest && hasExtras) return content;
     if (isVacant(found)) return undefined;
     const recognised = recognise(found, digest, target.extras, binOf(locked));

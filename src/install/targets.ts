@@ -47,7 +47,7 @@ export const audienceOf = (graph: Graph, id: PackageId): Audience => ({
 export const layoutOf = (targets: readonly Target[]): string =>
   JSON.stringify(targets.map(({ real, clients, subagent }) => [real, clients, subagent]));
 
-type Placed = Pick<Locked, "kind" | "name" | "version" | "servers">;
+type Placed = Pick<Locked, "kind" | "name" | "version" | "servers" | "interface">;
 
 interface Folder extends ClientFolder {
   readonly versionFiles?: readonly string[];
@@ -71,9 +71,7 @@ export class Targets {
         real,
         clients: [first, ...others].flatMap(({ clients }) => clients),
         paths: [pathIn(first), ...others.map(pathIn).filter((path) => path !== pathIn(first))],
-        extras: [first, ...others].flatMap(({ versionFiles = [] }) =>
-          versionFiles.map((file) => treeFile(file, Buffer.from(`${plainVersion(placed.version)}\n`))),
-        ),
+        extras: extrasOf(placed, [first, ...others]),
         subagent: first.subagent,
       }),
     );
@@ -133,6 +131,17 @@ export class Targets {
       };
     });
   }
+}
+
+function extrasOf({ version, interface: text }: Placed, folders: readonly Folder[]): TreeFile[] {
+  const interfaceFile =
+    text && folders.flatMap(({ clients }) => clients.flatMap((id) => clientRow(id).interfaceFile ?? []))[0];
+  return [
+    ...folders.flatMap(({ versionFiles = [] }) =>
+      versionFiles.map((file) => treeFile(file, Buffer.from(`${plainVersion(version)}\n`))),
+    ),
+    ...(interfaceFile ? [treeFile(interfaceFile, Buffer.from(text))] : []),
+  ];
 }
 
 function withoutAliases(targets: readonly Target[]): Target[] {

@@ -3,7 +3,7 @@ import { FAULTS_OF_ONE_PACKAGE, isError, KitbagError } from "../core/errors.ts";
 import { idOf, KINDS, labelOf, nounFor, type PackageId, reachesClients } from "../core/kinds.ts";
 import type { Manifest } from "../core/manifest.ts";
 import { namedNeeds } from "../core/needs.ts";
-import { isFolderName } from "../core/paths.ts";
+import { isFolderName, isProfileName } from "../core/paths.ts";
 import { parseSource } from "../core/source-spec.ts";
 import { composed, count } from "../core/text.ts";
 import { type Context, withTask } from "../host/context.ts";
@@ -34,6 +34,8 @@ export interface AddOptions extends RevisionOptions, PackageFlags, EntryFlags {
   readonly sources: readonly string[];
   readonly clients: readonly string[];
   readonly choose?: Chooser;
+  /** Compile a profile as a Claude Code plugin. */
+  readonly plugin?: unknown;
 }
 
 export interface Skipped {
@@ -59,12 +61,15 @@ export function add(ctx: Context, scope: Scope, options: AddOptions): Promise<Ad
         if (!parseSource(one).local && parseSource(one).type !== "registry") policies.admitSource(one);
     }
     const installed = (): ReadonlySet<string> => installedPaths(scope);
+    const profile = options.names.find(isProfileName);
+    const names = options.names.filter((name) => name !== profile);
     const catalogues = await Promise.all(
-      options.sources.map((one) => openTyped(ctx, scope, sources, one, installed)),
+      options.sources.map((one) => openTyped(ctx, scope, sources, one, installed, profile)),
     );
-    const selections: Selection[] = [];
+    let selections: Selection[] = [];
     for (const catalogue of catalogues) {
-      const chosen = await selectPackages(ctx, catalogue, options, options.choose, (plugin) =>
+      const all = options.all || (catalogue.profile !== undefined && names.length === 0);
+      const chosen = await selectPackages(ctx, catalogue, { names, all }, options.choose, (plugin) =>
         openElsewhere(sources, catalogue, plugin),
       );
       for (const selection of chosen) selections.push(selection);
@@ -82,6 +87,12 @@ export function add(ctx: Context, scope: Scope, options: AddOptions): Promise<Ad
     const needsClients = selections.some(({ offer }) => reachesClients(offer.kind) && !offer.broken);
     const recorded = typed ?? manifest.clients;
     const clients = recorded ?? (needsClients ? await firstClients(ctx, scope, options.choose) : undefined);
+    if (options.plugin || catalogues.some((one) => one.profile !== undefined))
+      selections = await (await import("./add-profile.ts")).inClientsForm(
+        selections,
+        clients ?? [],
+        Boolean(options.plugin),
+      );
     const added = await addInEach(ctx, sources, partsOf(ctx, scope, selections), options, (space) =>
       space.scope === scope
         ? new Entries(space, options, space.manifest.clients ?? clients, typed)

@@ -15,10 +15,9 @@ import type { NodeType, Snapshot } from "../sources/snapshot.ts";
 import { snapshotSource } from "../sources/snapshot-source.ts";
 import type { Fetched, Offer } from "../sources/source.ts";
 import { asCommitted } from "../sources/work-tree.ts";
+import { PACKED_MARK } from "./write-folder.ts";
 
 const IGNORE_FILE = ".kitbagignore";
-/** Marks a folder that `pack` wrote, and holds the digest of the rest of it. */
-export const PACKED_MARK = ".kitbag-pack";
 
 export interface Own extends Offer {
   /** Absolute: where its files' paths start. */

@@ -2,10 +2,10 @@
 import { pathToFileURL } from "node:url";
 import { KitbagError } from "../core/errors.ts";
 import { labelOf, namedBy, type PackageId } from "../core/kinds.ts";
-import { formatLocked, LOCK_FILE, type Locked, NO_LOCK, parseLock } from "../core/lock.ts";
+import { formatLocked, isVendored, LOCK_FILE, type Locked, NO_LOCK, parseLock } from "../core/lock.ts";
 import { isSameServer } from "../core/mcp-server.ts";
 import { isWithin, joinPath, slashRelative } from "../core/paths.ts";
-import { isVendored, parseSource } from "../core/source-spec.ts";
+import { parseSource } from "../core/source-spec.ts";
 import { compareText } from "../core/text.ts";
 import type { Tree } from "../core/tree.ts";
 import { groupBy } from "../core/values.ts";
@@ -102,7 +102,7 @@ export function diffBase(
       const trees = new LockedTrees(space, sources);
 
       async function earlier(locked: Locked): Promise<Tree> {
-        const isKept = isVendored(locked.type);
+        const isKept = isVendored(locked);
         const folder = isKept
           ? scope.vendored(locked)
           : locked.type === "folder"

@@ -105,7 +105,7 @@ const PROJECT_CHECKS: Record<string, Check<Installed>> = {
       (await sourceProblems(space, sources)).map(({ severity, message }) => ({
         status: severity,
         message,
-        hint: severity === "error" ? `run \`${space.install}\`` : undefined,
+        hint: severity === "error" && !message.includes("; run `") ? `run \`${space.install}\`` : undefined,
       })),
     ),
 

@@ -128,7 +128,7 @@ async function treeOf(
 ): Promise<Tree | undefined> {
   const [folder] = paths;
   try {
-    const isCopy = state === "ok" && folder !== undefined && isLinkable(locked.kind);
+    const isCopy = state === "ok" && folder !== undefined && isLinkable(locked.kind) && !locked.inputs;
     if (!isCopy) return await new LockedTrees(space, sources).installed(locked);
     const copy = openFolder(space.ctx, {
       folder,

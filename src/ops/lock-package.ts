@@ -42,6 +42,8 @@ export function lockPackage(space: Workspace, source: Source, fetched: Fetched, 
     name,
     ref: undefined,
     ...source.origin,
+    inputs: fetched.compiled?.inputs,
+    interface: fetched.compiled?.interface,
     path,
     package: entry.package,
     link,
@@ -122,6 +124,12 @@ function warningsOf(fetched: Fetched, entry: LockRequest["entry"], clients: read
     ({ rule }) => entry.package === undefined || rule.field !== "name",
   );
   const warnings = [...warningsFor({ ...summary, findings }, entryFile, clients), ...fetched.warnings];
+
+  const strangers = clients.filter((id) => fetched.builtFor && !id.startsWith(fetched.builtFor));
+  if (strangers.length > 0)
+    warnings.push(
+      `this workflow was built for ${fetched.builtFor}, so its metadata does not suit ${listSome(strangers)}; build it for each, or add its profile`,
+    );
 
   const nested =
     home === "skills" ? tree.files.flatMap(({ path }) => (path.endsWith(`/${entryName}`) ? path : [])) : [];

@@ -1,9 +1,9 @@
 /** Gets the exact bytes that the lock names: from the cache, else from the source, and verified either way. */
 import { isError, KitbagError } from "../core/errors.ts";
 import { idOf, labelOf, type Named } from "../core/kinds.ts";
-import { describeOrigin, type Locked } from "../core/lock.ts";
+import { describeOrigin, isVendored, type Locked } from "../core/lock.ts";
 import { specOf } from "../core/manifest.ts";
-import { isVendored, parseSource, type SourceSpec } from "../core/source-spec.ts";
+import { parseSource, type SourceSpec } from "../core/source-spec.ts";
 import { decodeText } from "../core/text.ts";
 import { sha256, type Tree } from "../core/tree.ts";
 import { readIfPresent } from "../host/files.ts";
@@ -44,7 +44,7 @@ export class LockedTrees {
     const { cache, survey } = this.space;
     const started = new Set<string>();
     for (const locked of wanted) {
-      if (locked.type === "folder" || isVendored(locked.type) || started.has(locked.source)) continue;
+      if (locked.type === "folder" || isVendored(locked) || started.has(locked.source)) continue;
       if (!survey.isAbsent(idOf(locked)) || cache.has(locked.digest ?? "")) continue;
       if (locked.type !== "registry") started.add(locked.source);
       const ahead = locked.type === "registry" ? this.get(locked) : this.open(locked);
@@ -62,7 +62,7 @@ export class LockedTrees {
     await this.ahead.get(locked);
     const cached = this.space.cache.get(locked.digest ?? "");
     if (cached) return cached;
-    if (isVendored(locked.type)) {
+    if (isVendored(locked)) {
       const tree = (await import("./vendor.ts")).readVendored(this.space.scope, locked);
       this.space.cache.put(tree);
       return tree;

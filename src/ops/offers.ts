@@ -2,7 +2,7 @@
 import { join } from "node:path";
 import { isError, KitbagError } from "../core/errors.ts";
 import { idOf, KINDS, type KindName, labelOf, nounFor, splitId } from "../core/kinds.ts";
-import { baseOf, diskKey, folderName, innerPath, isWithin } from "../core/paths.ts";
+import { baseOf, diskKey, folderName, innerPath, isWithin, joinPath } from "../core/paths.ts";
 import { parseSource, type Reading, type SourceSpec } from "../core/source-spec.ts";
 import { compareText, didYouMean, indented, listSome } from "../core/text.ts";
 import { groupBy, remember } from "../core/values.ts";
@@ -27,9 +27,10 @@ export async function openTyped(
   sources: Sources,
   typed: string,
   installed: () => ReadonlySet<string>,
+  profile?: string,
 ): Promise<Catalogue> {
   try {
-    const spec = parseSource(typed);
+    const spec = profile === undefined ? parseSource(typed) : withProfile(parseSource(typed), profile);
     const catalogue = await catalogueOf(spec, await sources.open(spec, ctx.cwd));
     const { folder } = catalogue.source;
     if (folder === undefined || !isWithin(folder, scope.root)) return catalogue;
@@ -43,6 +44,16 @@ export async function openTyped(
   }
 }
 
+/** `-s` names a profile where the source's spelling has no place for a path. */
+function withProfile(spec: SourceSpec, path: string): SourceSpec {
+  if (spec.type === "folder") return parseSource(`${spec.location}/${path}`);
+  const [first, ...others] = spec.readings.map((one) => ({
+    ...one,
+    path: joinPath(one.path, innerPath(path) ?? path),
+  }));
+  return { ...spec, readings: [first ?? {}, ...others] };
+}
+
 /** A manifest may ask one source for a thousand packages by name; it is searched once. */
 const searches = new WeakMap<Source, Map<string, Promise<Discovery>>>();
 
@@ -50,11 +61,8 @@ export function offersIn(source: Source, path: string): Promise<Discovery> {
   const byPath = searches.get(source) ?? new Map<string, Promise<Discovery>>();
   searches.set(source, byPath);
   return remember(byPath, path, async () => {
-    const { offers, plugins } = await source.discover(path);
-    return {
-      plugins,
-      offers: inRankOrder(offers),
-    };
+    const found = await source.discover(path);
+    return { ...found, offers: inRankOrder(found.offers) };
   });
 }
 

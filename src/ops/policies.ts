@@ -6,7 +6,7 @@ import type { Lock, Locked } from "../core/lock.ts";
 import type { Manifest } from "../core/manifest.ts";
 import { absolutePath, isWithin } from "../core/paths.ts";
 import { type Exceptions, type Policy, parsePolicyFile } from "../core/policy.ts";
-import { isVendored, parseSource } from "../core/source-spec.ts";
+import { isMade, parseSource } from "../core/source-spec.ts";
 import { count, decodeText, indented, listSome } from "../core/text.ts";
 import { NO_TRAITS } from "../core/traits.ts";
 import type { Tree } from "../core/tree.ts";
@@ -76,7 +76,7 @@ export class Policies {
     const { type, local, location } = parseSource(source);
     const matches = (pattern: string): boolean =>
       pattern === "*" ||
-      (isVendored(type)
+      (isMade(type)
         ? [location, location.replace(/:.*/, ":*")].includes(pattern)
         : LOCAL.test(pattern)
           ? Boolean(local) &&

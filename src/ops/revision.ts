@@ -5,9 +5,8 @@
 import { cannotHold, filesOf } from "../core/client-files.ts";
 import { STRAWPOT } from "../core/clients.ts";
 import { idOf, KINDS, labelOf, namedBy, type PackageId } from "../core/kinds.ts";
-import type { Locked } from "../core/lock.ts";
+import { isVendored, type Locked } from "../core/lock.ts";
 import type { Manifest } from "../core/manifest.ts";
-import { isVendored } from "../core/source-spec.ts";
 import type { Traits } from "../core/traits.ts";
 import type { Tree } from "../core/tree.ts";
 import { exists } from "../host/files.ts";
@@ -140,8 +139,7 @@ export class Revision {
     const { locked } = taken;
     if (!this.options.looking) await this.gate.admit(taken);
     taken.stagePatch?.();
-    if (plain.canonical && isVendored(locked.type))
-      this.toVendor.set(plain.canonical.digest, plain.canonical);
+    if (plain.canonical && isVendored(locked)) this.toVendor.set(plain.canonical.digest, plain.canonical);
     this.lock.set(idOf(locked), locked);
     this.taken.set(idOf(locked), taken);
     if (audience && !locked.needs && this.inheritable.every((client) => audience.clients.includes(client)))

@@ -2,7 +2,9 @@
 import { isError, KitbagError } from "../core/errors.ts";
 import { idOf, labelOf, type PackageId } from "../core/kinds.ts";
 import { describeOrigin, type Locked } from "../core/lock.ts";
+import { parentOf } from "../core/paths.ts";
 import { mayBeCommit } from "../core/source-spec.ts";
+import { listSome } from "../core/text.ts";
 import { groupBy } from "../core/values.ts";
 import { limiter } from "../host/pacing.ts";
 import { inRange, newestTag } from "../resolve/versions.ts";
@@ -170,6 +172,7 @@ async function checkIn(revision: Revision, source: Source, locked: Locked, renew
   const name = locked.package ?? locked.name;
   try {
     let { path } = locked;
+    if (locked.inputs) await noteNewStages(revision, source, locked);
     let fetched = await source.fetch({ kind, name, path }).catch((error: unknown) => {
       if (isError(error, "PACKAGE_NOT_FOUND")) return undefined;
       throw error;
@@ -197,15 +200,39 @@ async function checkIn(revision: Revision, source: Source, locked: Locked, renew
       dryRun: revision.options.dryRun,
     });
     if (wanted.locked === locked) return { locked, status: "current" };
-    const message = path === locked.path ? undefined : `it moved to ${path || "the root"}`;
-    return { locked, wanted, message, status: wanted.locked.digest === locked.digest ? "moved" : "outdated" };
+    const isSame = wanted.locked.digest === locked.digest && wanted.locked.interface === locked.interface;
+    const message =
+      path !== locked.path
+        ? `it moved to ${path || "the root"}`
+        : isSame && locked.inputs
+          ? "its profile changed elsewhere"
+          : undefined;
+    return { locked, wanted, message, status: isSame ? "moved" : "outdated" };
   } catch (error) {
     if (!isError(error)) throw error;
-    const status = ["PACKAGE_INVALID", "UNSAFE_PATH", "LIMIT_EXCEEDED"].includes(error.code)
+    const status = ["PACKAGE_INVALID", "PROFILE_INVALID", "UNSAFE_PATH", "LIMIT_EXCEEDED"].includes(
+      error.code,
+    )
       ? "broken"
       : "unreachable";
     return { locked, status, message: error.message, error };
   }
+}
+
+async function noteNewStages(
+  { space: { ctx, lock } }: Revision,
+  source: Source,
+  { path }: Locked,
+): Promise<void> {
+  const { offers, profile } = await offersIn(source, parentOf(path));
+  const paths = [...lock.values()].flatMap((one) => (one.source === source.origin.source ? one.path : []));
+  const names = offers.flatMap((offer) =>
+    profile === undefined || paths.includes(offer.path) ? [] : offer.name,
+  );
+  if (names.length > 0)
+    ctx.report.warn(
+      `${describeOrigin({ ...source.origin, path: profile })} also has ${listSome(names)}, which \`kitbag add\` of that profile installs`,
+    );
 }
 
 /** A pin holds a package still, with what only it needs; a dependant's range holds it back. A registry's versions were chosen to fit already. */

@@ -5,9 +5,8 @@
 import { dirname, join } from "node:path";
 import { isError, KitbagError } from "../core/errors.ts";
 import { idOf, labelOf, type PackageId } from "../core/kinds.ts";
-import type { Lock, Locked } from "../core/lock.ts";
+import { isVendored, type Lock, type Locked } from "../core/lock.ts";
 import { isLitter } from "../core/paths.ts";
-import { isVendored } from "../core/source-spec.ts";
 import { makeTree, type Tree, treeFile, withLf } from "../core/tree.ts";
 import { exists, readIfPresent } from "../host/files.ts";
 import type { Draft } from "../install/draft.ts";
@@ -48,7 +47,7 @@ export function readVendored(scope: Scope, locked: Locked): Tree {
 export const vendorProblems = (scope: Scope, packages: readonly Locked[]): Problem[] =>
   packages.flatMap((locked): Problem[] => {
     try {
-      if (isVendored(locked.type)) readVendored(scope, locked);
+      if (isVendored(locked)) readVendored(scope, locked);
       return [];
     } catch (error) {
       if (!isError(error)) throw error;
@@ -73,7 +72,7 @@ export function stageVendored(
   fresh: ReadonlyMap<string, Tree>,
 ): void {
   const kept = (locked: Locked | undefined): Locked | undefined =>
-    locked && isVendored(locked.type) ? locked : undefined;
+    locked && isVendored(locked) ? locked : undefined;
   for (const id of touched) {
     const [old, now] = [kept(before.get(id)), kept(lock.get(id))];
     const named = now ?? old;

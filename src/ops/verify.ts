@@ -198,10 +198,13 @@ export async function sourceProblems(
   const trees = new LockedTrees(space, sources);
   const problems: Problem[] = [];
   for (const locked of space.lock.values()) {
-    if (locked.type !== "folder" || locked.link || KINDS[locked.kind].userData) continue;
+    if ((locked.type !== "folder" && locked.type !== "profile") || locked.link || KINDS[locked.kind].userData)
+      continue;
     const base = { type: "source", package: idOf(locked) } as const;
     const check = async (): Promise<boolean> => {
       const source = await trees.open(locked);
+      // Not by what it compiles to, which a newer kitbag may change.
+      if (source.inputs) return (await source.inputs()) === locked.inputs;
       return (
         (await source.fetch({ ...locked, name: locked.package ?? locked.name })).canonical.digest ===
         locked.digest
@@ -210,11 +213,14 @@ export async function sourceProblems(
     try {
       const folder = KINDS[locked.kind].pluginPart ? undefined : space.survey.sourceFolder(locked);
       if (await (stats && folder ? stats.holds(folder, `source ${locked.digest}`, check) : check())) continue;
-      const message = `${labelOf(locked)} has changed in ${describeOrigin(locked)} since it was locked`;
+      const message = locked.inputs
+        ? `the profile ${locked.source} has changed since ${labelOf(locked)} was compiled; run \`kitbag update\``
+        : `${labelOf(locked)} has changed in ${describeOrigin(locked)} since it was locked`;
       problems.push({ ...base, severity: "error", message });
     } catch (error) {
       if (!isError(error)) throw error;
-      problems.push({ ...base, severity: "warning", message: `${labelOf(locked)}: ${error.message}` });
+      const severity = error.code === "PROFILE_INVALID" ? "error" : "warning";
+      problems.push({ ...base, severity, message: `${labelOf(locked)}: ${error.message}` });
     }
   }
   return problems;

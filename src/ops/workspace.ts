@@ -1,6 +1,5 @@
 /** The parts that most commands need, put together and taken down in one place. */
-import type { Lock, Locked } from "../core/lock.ts";
-import { isVendored } from "../core/source-spec.ts";
+import { isVendored, type Lock, type Locked } from "../core/lock.ts";
 import type { Context } from "../host/context.ts";
 import { keepHeapSmallFor } from "../host/pacing.ts";
 import { type Access, type LockMender, type Project, readManifest, withProject } from "../install/project.ts";
@@ -57,7 +56,7 @@ export const anyWith = (key: keyof Locked, ...locks: Lock[]): boolean =>
   locks.some((lock) => [...lock.values()].some((locked) => locked[key] !== undefined));
 
 export const anyVendored = (...locks: Lock[]): boolean =>
-  locks.some((lock) => [...lock.values()].some(({ type }) => isVendored(type)));
+  locks.some((lock) => [...lock.values()].some(isVendored));
 
 export const bringsInserts = (lock: Lock): boolean =>
   anyWith("servers", lock) || anyWith("description", lock);

@@ -1,52 +1,63 @@
-/** Writes a Tree as a folder of its own, in place of nothing but kitbag's own unedited output. */
+/** Writes files as a folder of their own, whole or not at all, in place of nothing but kitbag's own unedited output. */
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { KitbagError } from "../core/errors.ts";
 import { isLitter } from "../core/paths.ts";
-import { digestOf, type Tree, treeFile } from "../core/tree.ts";
+import { digestOf, type Tree, type TreeFile, treeFile } from "../core/tree.ts";
 import type { Context } from "../host/context.ts";
-import { makeFolder, readIfPresent, removeAll, rename, uniqueName } from "../host/files.ts";
+import { exists, ioError, makeFolder, readIfPresent, removeAll, rename, uniqueName } from "../host/files.ts";
 import { inspect } from "../install/inspect.ts";
 import { isVacant } from "../install/plan.ts";
-import { PACKED_MARK } from "./authored.ts";
 
-export function writeFolder(
-  ctx: Context,
-  path: string,
-  tree: Tree,
-  { force, dryRun }: { force?: boolean; dryRun?: boolean },
-): void {
+/** Holds the digest of the rest of its folder. */
+export const PACKED_MARK = ".kitbag-pack";
+
+interface Options {
+  readonly force?: boolean;
+  readonly dryRun?: boolean;
+}
+
+/** With a mark, by which it knows the folder again. */
+export function writeFolder(ctx: Context, path: string, tree: Tree, options: Options): void {
   const found = inspect(path);
-  const there =
-    found.type === "folder"
-      ? found.files.filter((file) => file.path !== PACKED_MARK && !isLitter(file.path))
-      : [];
   const isOurs =
     isVacant(found) ||
     (found.type === "folder" &&
-      readIfPresent(join(path, PACKED_MARK))?.toString().trim() === digestOf(there));
-  if (!isOurs && !force)
+      readIfPresent(join(path, PACKED_MARK))?.toString().trim() ===
+        digestOf(found.files.filter((file) => file.path !== PACKED_MARK && !isLitter(file.path))));
+  const files = [...tree.files, treeFile(PACKED_MARK, Buffer.from(`${tree.digest}\n`))];
+  replaceFolder(ctx, path, files, isOurs ? undefined : "holds other files than kitbag left there", options);
+}
+
+/** `objection` says why what is there is the user's. */
+export function replaceFolder(
+  ctx: Context,
+  path: string,
+  files: readonly TreeFile[],
+  objection: string | undefined,
+  { force, dryRun }: Options,
+): void {
+  if (objection && !force)
     throw new KitbagError(
       "NOT_OWNED",
-      `${path} holds other files than kitbag left there`,
+      `${path} ${objection}`,
       "delete it, give `--out` another folder, or pass `--force` to move it aside",
     );
   if (dryRun) return;
   const partial = `${path}.${uniqueName()}.partial`;
-  makeFolder(partial);
+  const aside = objection ? `${path}.backup-${Date.now()}` : `${partial}-old`;
   try {
-    for (const file of [...tree.files, treeFile(PACKED_MARK, Buffer.from(`${tree.digest}\n`))]) {
+    makeFolder(partial);
+    for (const file of files) {
       mkdirSync(dirname(join(partial, file.path)), { recursive: true });
       writeFileSync(join(partial, file.path), file.bytes, { mode: file.executable ? 0o777 : 0o666 });
     }
-    if (isOurs) removeAll(path);
-    else {
-      const backup = `${path}.backup-${Date.now()}`;
-      rename(path, backup);
-      ctx.report.note(`what was there is now ${backup}`);
-    }
+    if (exists(path)) rename(path, aside);
     rename(partial, path);
-  } finally {
+  } catch (error) {
     removeAll(partial);
+    throw ioError(error, `write ${path}`);
   }
+  if (objection) ctx.report.note(`what was there is now ${aside}`);
+  else removeAll(aside);
 }

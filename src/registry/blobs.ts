@@ -5,6 +5,7 @@ import { type FileHandle, mkdir, open, readdir, rename, rm, stat } from "node:fs
 import { dirname, join } from "node:path";
 import type { Readable } from "node:stream";
 import { errnoOf, IS_WINDOWS, uniqueName } from "../host/files.ts";
+import { shedding } from "../host/pacing.ts";
 import { Unavailable } from "./db.ts";
 
 export interface Stored {
@@ -62,7 +63,7 @@ export async function spooled(
   try {
     const hash = createHash("sha256");
     let size = 0;
-    for await (const chunk of chunks) {
+    for await (const chunk of Symbol.asyncIterator in chunks ? shedding(chunks) : chunks) {
       size += chunk.length;
       hash.update(chunk);
       await file.writeFile(chunk).catch(unavailable);

@@ -8,6 +8,7 @@ import { KitbagError } from "../core/errors.ts";
 import { sha256 } from "../core/tree.ts";
 import type { Context } from "../host/context.ts";
 import { uniqueName } from "../host/files.ts";
+import { shedding } from "../host/pacing.ts";
 import { type Blobs, type Received, spooled, unavailable } from "./blobs.ts";
 
 const TIMEOUT_MS = { answer: 10_000, upload: 300_000 };
@@ -85,7 +86,9 @@ export function s3Blobs(typed: string, env: Context["env"]): Blobs {
     receive(chunks) {
       const path = join(tmpdir(), `kitbag-upload-${uniqueName()}`);
       return spooled(path, chunks, (received) =>
-        put(received, () => (received.size > 0 ? createReadStream(path) : Buffer.alloc(0))),
+        put(received, () =>
+          received.size > 0 ? Readable.from(shedding(createReadStream(path))) : Buffer.alloc(0),
+        ),
       );
     },
     async read(hash) {

@@ -3,6 +3,7 @@ import { Readable } from "node:stream";
 import type * as z from "zod";
 import { KitbagError } from "../core/errors.ts";
 import type { Named } from "../core/kinds.ts";
+import { shedding } from "../host/pacing.ts";
 import { Kind, type Scope } from "../protocol/wire.ts";
 import type { Caller, SignedIn } from "../registry/access.ts";
 import { findPackage, type PackageRow, type ReleaseRow } from "../registry/packages.ts";
@@ -101,7 +102,9 @@ export async function cached(
   return new Response(
     incoming.method === "HEAD"
       ? null
-      : (Readable.toWeb(body, { strategy: { highWaterMark: 1 } }) as ReadableStream),
+      : (Readable.toWeb(Readable.from(shedding(body), { highWaterMark: 1 }), {
+          strategy: { highWaterMark: 1 },
+        }) as ReadableStream),
     { headers },
   );
 }

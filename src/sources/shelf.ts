@@ -78,6 +78,17 @@ export async function filesOfFolder(shelf: ShelfApi, pull: Pull): Promise<TreeFi
   return [treeFile("BRIEF.md", Buffer.from(brief)), ...(await files.all())];
 }
 
+/** What a file records must keep its meaning when another folder gets that name, so a slug goes first. */
+async function pullBySlug(shelf: ShelfApi, typed: string): Promise<Pull> {
+  const isSlug = [...(await shelf.folders()).values()].some(({ slug }) => slug === typed);
+  return shelf.pull(isSlug ? `slug:${typed}` : typed);
+}
+
+export async function recipesIn(ctx: Context, url: string, folder: string): Promise<string> {
+  const pull = await pullBySlug(new ShelfApi(new RegistryApi(ctx, url)), folder);
+  return briefOf({ ...pull, voses: [], assets: [] }, { asset: () => "", exemplar: () => "" });
+}
+
 /** With `id` it is that folder, whatever it is called by now. Its bytes depend on nothing but what the folder holds. */
 export async function openShelf(
   ctx: Context,
@@ -87,8 +98,7 @@ export async function openShelf(
 ): Promise<Source> {
   const shelf = new ShelfApi(new RegistryApi(ctx, url));
   const typed = location.slice("folder:".length).trim();
-  const isSlug = !id && [...(await shelf.folders()).values()].some(({ slug }) => slug === typed);
-  const pull = await shelf.pull(id ?? (isSlug ? `slug:${typed}` : typed));
+  const pull = await (id ? shelf.pull(id) : pullBySlug(shelf, typed));
   const { folder } = pull;
   const slug = id ? typed : folder.slug;
   const files = new Files(shelf);

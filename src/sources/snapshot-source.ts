@@ -4,11 +4,13 @@ import { isError, KitbagError } from "../core/errors.ts";
 import { KINDS, type KindName } from "../core/kinds.ts";
 import { LIMITS } from "../core/limits.ts";
 import type { Origin } from "../core/lock.ts";
-import { baseOf, folderName, joinPath } from "../core/paths.ts";
+import { baseOf, folderName, joinPath, parentOf } from "../core/paths.ts";
 import { formatBytes, listSome } from "../core/text.ts";
 import { makeTree, type TreeFile, treeFile } from "../core/tree.ts";
+import { remember, textAt, tryJson } from "../core/values.ts";
 import { breathe, keepHeapSmallFor } from "../host/pacing.ts";
 import { findSpots, type Spot, withoutInner } from "./discover.ts";
+import type { ProfileSource } from "./profile.ts";
 import { leadsOutside, type ReadTree, readTree } from "./read-tree.ts";
 import { type NodeType, resolvePath, type Snapshot } from "./snapshot.ts";
 import type { Fetched, Offer, Source } from "./source.ts";
@@ -16,6 +18,7 @@ import type { Fetched, Offer, Source } from "./source.ts";
 /** Entry files up to this much in all are kept from discovery, so that they are not read twice. */
 const KEPT_BYTES = 16 * 1024 * 1024;
 const BATCH = 64;
+const BUNDLE_MARK = ".forma-manifest.json";
 
 /** Says how the lock should see a package. `realPathOf` gives each of its files' paths in the snapshot. */
 export type Canonicalise = (
@@ -27,6 +30,7 @@ export type Canonicalise = (
 export function snapshotSource(snapshot: Snapshot, origin: Origin, canonicalise?: Canonicalise): Source {
   const kept = new Map<string, TreeFile>();
   const summaries = new Map<string, { hash: string; summary: Summary }>();
+  const profiles = new Map<string, Promise<ProfileSource | undefined>>();
   let keptBytes = 0;
   const folderOf = (path: string): string => baseOf(path) || snapshot.name;
   const stemOf = (file: string): string => baseOf(file).replace(/(\.agent)?\.md$/, "");
@@ -106,10 +110,25 @@ export function snapshotSource(snapshot: Snapshot, origin: Origin, canonicalise?
     return file;
   }
 
+  /** The profile that a path leads to or into. One on this disk is a source of its own. */
+  const profileAt = (path: string): Promise<ProfileSource | undefined> | undefined => {
+    const file = origin.type === "folder" ? undefined : /^.*?\.ya?ml(?=\/|$)/i.exec(path)?.[0];
+    return file
+      ? remember(profiles, file, async () => (await import("./profile.ts")).profileIn(snapshot, file))
+      : undefined;
+  };
+
+  async function targetOf(folder: string): Promise<string | undefined> {
+    const { bytes } = await readEntry(joinPath(folder, BUNDLE_MARK));
+    return textAt(tryJson(bytes.toString()), "target");
+  }
+
   return {
     origin,
 
     async discover(path) {
+      const profile = await profileAt(path);
+      if (profile) return profile.discover(path);
       const { spots, plugins } = await findSpots(snapshot, path);
       await keepHeapSmallFor(spots.length);
       const found: Offer[] = [];
@@ -133,6 +152,8 @@ export function snapshotSource(snapshot: Snapshot, origin: Origin, canonicalise?
     },
 
     async fetch({ kind, path, name }) {
+      const profile = await profileAt(path);
+      if (profile) return profile.fetch({ kind, path, name });
       const { entry, singleFile, pluginPart } = KINDS[kind];
       const node = await resolvePath(snapshot, path);
       if (node.type === "outside") throw leadsOutside(snapshot, path);
@@ -158,7 +179,11 @@ export function snapshotSource(snapshot: Snapshot, origin: Origin, canonicalise?
           : checkEntry(file.bytes, isSubagent ? stemOf(path) : folderOf(path), kind);
       const fault = fatalFault(summary, entryFile);
       if (fault) throw fault;
-      const fetched = { tree, canonical: tree, summary, entryFile, warnings };
+      const bundle = [parentOf(path), parentOf(parentOf(path))].find(
+        (folder) => snapshot.list(folder).get(BUNDLE_MARK) === "file",
+      );
+      const builtFor = bundle === undefined ? undefined : await targetOf(bundle);
+      const fetched = { tree, canonical: tree, summary, entryFile, warnings, builtFor };
       return canonicalise?.(fetched, entry, (inner) => realPaths.get(inner) ?? inner) ?? fetched;
     },
   };

@@ -2,7 +2,7 @@
 import type { Summary } from "../check/check-entry.ts";
 import type { KitbagError } from "../core/errors.ts";
 import type { Named } from "../core/kinds.ts";
-import type { Origin } from "../core/lock.ts";
+import type { Locked, Origin } from "../core/lock.ts";
 import type { Reading, SourceSpec } from "../core/source-spec.ts";
 import type { Tree } from "../core/tree.ts";
 import type { Fields } from "../core/values.ts";
@@ -48,6 +48,8 @@ export interface Plugin {
 export interface Discovery {
   readonly offers: readonly Offer[];
   readonly plugins: readonly Plugin[];
+  /** Where the offers are the stages of a profile, which go together: its path in the source. */
+  readonly profile?: string;
 }
 
 export interface Fetched {
@@ -59,12 +61,17 @@ export interface Fetched {
   readonly entryFile: string;
   /** About files that were left out or may not work. */
   readonly warnings: readonly string[];
+  readonly compiled?: Pick<Locked, "inputs" | "interface">;
+  /** The target, where it lies in a workflow's bundle. */
+  readonly builtFor?: string;
 }
 
 export interface Source {
   readonly origin: Origin;
   /** The folder on this disk, for a source that is one. */
   readonly folder?: string;
+  /** For a profile, the digest of its files. */
+  inputs?(): Promise<string>;
   /** Every package at or below `path`, copies and broken ones included. */
   discover(path: string): Promise<Discovery>;
   /** Throws where the package is broken, unsafe or past the limits. `name` tells a plugin's servers apart. */

@@ -4,6 +4,7 @@ import { basename, dirname, join } from "node:path";
 import { isError, KitbagError } from "../core/errors.ts";
 import { ENTRY_FILES } from "../core/kinds.ts";
 import type { Locked } from "../core/lock.ts";
+import { isProfileName } from "../core/paths.ts";
 import type { SourceSpec } from "../core/source-spec.ts";
 import { indented } from "../core/text.ts";
 import { remember } from "../core/values.ts";
@@ -101,14 +102,20 @@ export class Sources {
     return this.probe(spec);
   }
 
-  private async openShelf(spec: SourceSpec, locked?: Locked): Promise<Source> {
+  private shelfUrl(what: string): string {
     const url = this.ctx.registry ?? this.usualRegistry;
     if (!url)
-      throw new KitbagError(
-        "NO_REGISTRY",
-        `${spec.location} is on a registry's shelf, and no registry is named`,
-      );
-    return (await import("./shelf.ts")).openShelf(this.ctx, url, spec, locked?.id);
+      throw new KitbagError("NO_REGISTRY", `${what} is on a registry's shelf, and no registry is named`);
+    return url;
+  }
+
+  private async openShelf(spec: SourceSpec, locked?: Locked): Promise<Source> {
+    return (await import("./shelf.ts")).openShelf(this.ctx, this.shelfUrl(spec.location), spec, locked?.id);
+  }
+
+  /** A folder's own and inherited recipes, as one text. */
+  async recipesIn(folder: string): Promise<string> {
+    return (await import("./shelf.ts")).recipesIn(this.ctx, this.shelfUrl(`the folder ${folder}`), folder);
   }
 
   private async openLocal(spec: SourceSpec, path: string): Promise<Source> {
@@ -135,6 +142,10 @@ export class Sources {
     }
     if (!stats.isFile())
       throw new KitbagError("SOURCE_INVALID", `${spec.location} is neither a folder nor a file`);
+    if (isProfileName(path))
+      return (await import("./profile.ts")).openProfile(this.ctx, path, this.paths.record(path), (folder) =>
+        this.recipesIn(folder),
+      );
     return (await import("./archive-source.ts")).openArchiveFile(path, this.paths.record(path), spec);
   }
 

@@ -39,8 +39,9 @@ export function asCommitted(ctx: Context, root: string, shared: boolean): Canoni
     const isLocal = ({ path }: TreeFile): boolean =>
       isIgnored(realPathOf(path)) && !isIgnored(realPathOf(entry));
     // Git would not ignore the copy in a client's folder.
+    const secrets = onDisk.filter((file) => isEnvFile(file.path) && isLocal(file));
     const files = onDisk
-      .filter((file) => !(isEnvFile(file.path) && isLocal(file)))
+      .filter((file) => !secrets.includes(file))
       .map((file) => ({
         ...file,
         executable:
@@ -61,7 +62,11 @@ export function asCommitted(ctx: Context, root: string, shared: boolean): Canoni
       ...fetched,
       tree: makeTree(files),
       canonical: makeTree(committed),
-      warnings: local ? [...fetched.warnings, warning] : fetched.warnings,
+      warnings: [
+        ...fetched.warnings,
+        ...(local ? [warning] : []),
+        ...secrets.map(({ path }) => `${fetched.summary.name}: git ignores ${path}, so it is not copied`),
+      ],
     };
   };
 }

@@ -189,7 +189,7 @@ test("the operator sets a policy, limits and a rate; only an admin's --allow cou
   );
   await box.ok("publish skills/many");
   expect(await box.refuses("publish skills/code")).toMatch(/holds x.py.*policy.text-only/);
-  expect(await box.refuses("publish skills/bad --allow exfiltration")).toContain("an admin's key");
+  expect(await box.refuses("publish skills/bad --allow exfiltration")).toContain("the admin scope");
   expect(await box.refuses("publish skills/many")).toMatch(/RATE_LIMITED[\s\S]*try again in \d+ seconds/);
   expect(
     Number((await registry.put("skills/x", {}, { key: sam })).headers.get("retry-after")),

@@ -48,7 +48,7 @@ export function reclaimSource(flags: Flags): { sources: string[]; flags: Flags }
   for (const key of ["agent", "client", "skill"] as const) {
     const values = flags[key] ?? [];
     const last = values.at(-1) ?? "";
-    if (values.length > 1 && /[/\\]|^\.+$|\.(zip|tgz|gz|tar)$/.test(last)) {
+    if (values.length > 1 && /[/\\]|^\.+$|\.(zip|tgz|gz|tar|ya?ml)$|^(folder|kitbag):/.test(last)) {
       return { sources: [last], flags: { ...flags, [key]: values.slice(0, -1) } };
     }
   }

@@ -9,7 +9,7 @@ import { count, decodeText, formatBytes } from "../../core/text.ts";
 import { makeTree } from "../../core/tree.ts";
 import { groupBy, textAt } from "../../core/values.ts";
 import type { Context } from "../../host/context.ts";
-import { ioError, unlessAbsent } from "../../host/files.ts";
+import { unlessAbsent } from "../../host/files.ts";
 import { writeFolder } from "../../ops/write-folder.ts";
 import { briefOf } from "../../pack/brief.ts";
 import type { Asset, Folder } from "../../protocol/shelf.ts";
@@ -158,11 +158,7 @@ export const runFolderPull = command(async ({ shelf, args: [typed = ""], flags, 
     absolutePath(flags.out, ctx.cwd, ctx.home),
     makeTree(await filesOfFolder(shelf, pull)),
   ];
-  try {
-    writeFolder(ctx, path, tree, flags);
-  } catch (error) {
-    throw ioError(error, `write ${path}`);
-  }
+  writeFolder(ctx, path, tree, flags);
   say(
     out,
     { ...pull, path, files: tree.files.map((file) => file.path) },

@@ -1,0 +1,43 @@
+/** Validation commands: which are worth running, and running one. */
+import { spawnSync } from "node:child_process";
+import { closeSync, openSync, readFileSync } from "node:fs";
+
+export const REVIEW_ONLY = /^#\s*no-programmatic-validation:\s*(?!<why>)\S/;
+
+const WORD = String.raw`(?:[^\s;&|"'$\x60]|\$\w|"(?:[^"$\x60]|\$\w)*"|'[^']*')+`;
+const only = (names: string): RegExp => new RegExp(String.raw`^(?:${names})(?:\s+${WORD})*\s*;?\s*(?:#.*)?$`);
+
+/** Each with why it proves nothing. */
+const USELESS: readonly (readonly [RegExp, string])[] = [
+  [/^(#|$)/, "is no command; give one, or `# no-programmatic-validation: <why>`"],
+  [only("true|:|exit 0|exit$|echo|printf"), "cannot fail, and so proves nothing"],
+  [/(\|\||;)\s*(true|:|exit 0)\s*;?$|(?<![&\\])&$/, "cannot fail, and so proves nothing"],
+  [
+    only(String.raw`cd|pushd|export|source|\.|set|unset|\w+=(?:${WORD})?$`),
+    "has no effect on the next command, which gets a new shell; join the two with &&",
+  ],
+  [/(?<!\\)\\$/, "does not end on its line; write each command on one"],
+];
+
+let hasBash: boolean | undefined;
+function shell(): string | true {
+  hasBash ??= spawnSync("bash", ["-c", ":"], { stdio: "ignore" }).status === 0;
+  return hasBash ? "bash" : true;
+}
+
+export function faultOf(command: string): string | undefined {
+  if (REVIEW_ONLY.test(command)) return undefined;
+  const useless = USELESS.find(([pattern]) => pattern.test(command))?.[1];
+  const isBroken = (): boolean =>
+    shell() === "bash" && spawnSync("bash", ["-n", "-c", command], { stdio: "ignore" }).status !== 0;
+  return useless ?? (isBroken() ? "is not a whole shell command" : undefined);
+}
+
+/** With no input, and its output in a file, so that neither a prompt nor a server that it leaves running can hold the runner up. */
+export function runCommand(command: string, log: string): { failure?: string; output: string } {
+  const fd = openSync(log, "w");
+  const { status, signal, error } = spawnSync(command, { shell: shell(), stdio: ["ignore", fd, fd] });
+  closeSync(fd);
+  const output = readFileSync(log).subarray(-8000).toString().trimEnd();
+  return { output, failure: status === 0 ? undefined : (error?.message ?? signal ?? `exit ${status}`) };
+}

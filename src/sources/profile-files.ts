@@ -1,0 +1,102 @@
+/** What the compiler reads: a profile's files, on this disk or in a Snapshot, and the methodology. */
+import { readFileSync, statSync } from "node:fs";
+import { join, posix } from "node:path";
+import type { ProfileFiles } from "../compile/load.ts";
+import { RUNNER, STAGES } from "../compile/stages.ts";
+import { KitbagError } from "../core/errors.ts";
+import { PUBLISHED } from "../core/limits.ts";
+import { absolutePath, isProfileName, joinPath, parentOf, slashRelative } from "../core/paths.ts";
+import { compareText, formatBytes } from "../core/text.ts";
+import { withLf } from "../core/tree.ts";
+import type { Context } from "../host/context.ts";
+import { attempt, ioError, listFolder, readIfPresent, unlessAbsent } from "../host/files.ts";
+import { shipped } from "../host/shipped.ts";
+import { resolvePath, type Snapshot } from "./snapshot.ts";
+
+const PASSED_OVER = new Set(["node_modules", ".git", ".venv", ".kitbag", "kitbag.vendor"]);
+
+function admit(shown: string, size: number): void {
+  if (size > PUBLISHED.fileBytes)
+    throw new KitbagError(
+      "LIMIT_EXCEEDED",
+      `${shown} is over the limit of ${formatBytes(PUBLISHED.fileBytes)}`,
+      "keep large data outside the workflow",
+    );
+}
+
+function yamlBelow(list: (folder: string) => (readonly [string, boolean])[], folder = ""): string[] {
+  return list(folder)
+    .sort(([a], [b]) => compareText(a, b))
+    .flatMap(([name, isFolder]) =>
+      PASSED_OVER.has(name)
+        ? []
+        : isFolder
+          ? yamlBelow(list, joinPath(folder, name))
+          : isProfileName(name)
+            ? joinPath(folder, name)
+            : [],
+    );
+}
+
+/** `root` is the top profile's folder. */
+export function filesOnDisk({ cwd, home }: Context, root: string): ProfileFiles {
+  const real = (path: string): string => absolutePath(path, root, home);
+  const show = (path: string): string => slashRelative(cwd, real(path));
+  return {
+    show,
+    locate: (folder, typed) =>
+      slashRelative(root, absolutePath(typed.replaceAll("\\", "/"), real(folder), home)),
+    async read(path) {
+      try {
+        const stats = unlessAbsent(() => statSync(real(path)));
+        if (!stats?.isFile()) return undefined;
+        admit(show(path), stats.size);
+        return readFileSync(real(path));
+      } catch (error) {
+        throw ioError(error, `read ${show(path)}`);
+      }
+    },
+    yamlFiles: () =>
+      yamlBelow((folder) => {
+        const entries: [string, boolean][] = [];
+        attempt(() =>
+          entries.push(
+            ...listFolder(real(folder)).map((one): [string, boolean] => [one.name, one.isDirectory()]),
+          ),
+        );
+        return entries;
+      }),
+  };
+}
+
+/** Nothing outside the Snapshot can be read. */
+export function filesIn(snapshot: Snapshot, file: string): ProfileFiles {
+  const whole = (path: string): string => posix.join(parentOf(file), path);
+  return {
+    show: (path) => snapshot.show(whole(path)),
+    locate: (folder, typed) => posix.join(folder, typed.replaceAll("\\", "/")),
+    async read(path) {
+      const node = await resolvePath(snapshot, whole(path));
+      return node.type === "file"
+        ? (await snapshot.read(node.path, (size) => admit(snapshot.show(node.path), size))).bytes
+        : undefined;
+    },
+    yamlFiles: () =>
+      yamlBelow((folder) =>
+        [...snapshot.list(joinPath(parentOf(file), folder))].map(([name, type]) => [name, type === "folder"]),
+      ),
+  };
+}
+
+/** A file in `own` takes the place of kitbag's. */
+export function readMethodology(own?: string): Map<string, Buffer> {
+  const paths = Object.values(STAGES).flatMap(({ name, references = [] }) => [
+    `${name}.md`,
+    ...references.map((one) => `references/${one}`),
+  ]);
+  const files = paths.map((path): [string, Buffer] => {
+    const bytes = (own && readIfPresent(join(own, path))) || readFileSync(shipped("methodology", path));
+    return [path, withLf(bytes) ?? bytes];
+  });
+  return new Map([...files, [RUNNER, readFileSync(shipped("dist", "workflow.mjs"))]]);
+}
