@@ -80,7 +80,7 @@ const takenFrom = (fileOf, taken) => ({
   name: "taken-from",
   setup(bundler) {
     bundler.onResolve({ filter: /\.cjs$/ }, ({ path }) => ({ path, external: true }));
-    bundler.onResolve({ filter: /\.ts$/ }, ({ path, resolveDir, kind }) => {
+    bundler.onResolve({ filter: /\.tsx?$/ }, ({ path, resolveDir, kind }) => {
       const source = posix.join(relative(root, resolveDir).replaceAll("\\", "/"), path);
       const file = fileOf(source, kind);
       if (!file) return undefined;
@@ -125,6 +125,21 @@ for (const file of COLD)
 await program();
 await bundle({ entryPoints: Object.fromEntries(ON_DEMAND.map((library) => [fileFor(library), library])) });
 
+await bundle({ entryPoints: { worker: "src/server/worker.ts" } });
+await build({
+  absWorkingDir: root,
+  entryPoints: {
+    site: "src/browser/main.ts",
+    style: "src/browser/styles/site.css",
+    icon: "src/browser/icon.svg",
+  },
+  outdir: join(dist, "static"),
+  loader: { ".svg": "copy" },
+  bundle: true,
+  minify: true,
+  target: ["chrome111", "firefox115", "safari16.4"],
+});
+
 // It is copied into skills, where people must be able to read it.
 await build({
   absWorkingDir: root,
@@ -140,7 +155,7 @@ await build({
 });
 
 const hash = createHash("sha256");
-for (const file of readdirSync(dist).sort()) hash.update(read("dist", file));
+for (const file of readdirSync(dist).sort()) if (file.endsWith(".cjs")) hash.update(read("dist", file));
 const KITBAG_BUILD = JSON.stringify(hash.digest("hex").slice(0, 16));
 await bundle({ entryPoints: { kitbag: "src/cli/main.ts" }, define: { ...define, KITBAG_BUILD } });
 chmodSync(join(dist, "kitbag.cjs"), 0o755);

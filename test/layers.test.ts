@@ -7,16 +7,16 @@ const LAYERS = [
   ["core"],
   ["check", "compile", "config", "host", "merge", "pack", "policy", "protocol", "resolve", "review", "scan"],
   ["sources", "install", "registry", "shelf"],
-  ["ops", "mcp"],
+  ["ops", "mcp", "web"],
   ["server"],
-  ["cli", "runner"],
+  ["cli", "runner", "browser"],
 ];
 
 const folderOf = (file) => file.split("/")[0];
 const layerOf = (file) => LAYERS.findIndex((folders) => folders.includes(folderOf(file)));
 const read = (file) => readFileSync(join(CHECKOUT, "src", file), "utf8");
 const files = readdirSync(join(CHECKOUT, "src"), { recursive: true }).filter((file) =>
-  /(?<!\.test)\.ts$/.test(file),
+  /(?<!\.test)\.tsx?$/.test(file),
 );
 const imports = files.flatMap((from) =>
   [...read(from).matchAll(/(?:from |import\(|require\(|^import )"([^"]+)"/gm)].map(([, name]) => ({

@@ -60,6 +60,7 @@ export interface Flags {
   readonly token?: string;
   readonly user?: string;
   readonly passwordStdin?: boolean;
+  readonly browser?: boolean;
   readonly data?: string;
   readonly host?: string;
   readonly port?: string;
@@ -161,6 +162,7 @@ export const FLAGS: Readonly<
   page: ["--page <n>", "which page"],
   token: ["--token <key>", "an API key, or - to read one from stdin"],
   user: ["--user <name>", "your name there"],
+  browser: ["--browser", "approve the sign-in on the registry's site"],
   passwordStdin: ["--password-stdin", "read the password from stdin"],
   data: ["--data <folder>", "where the database and the blobs are; ~/.kitbag/registry by default"],
   host: ["--host <address>", "what to listen on; 127.0.0.1 by default"],

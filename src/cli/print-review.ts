@@ -4,7 +4,7 @@ import type { Locked } from "../core/lock.ts";
 import { codeSpan, count, listSome } from "../core/text.ts";
 import type { Scope } from "../install/scope.ts";
 import { INVISIBLE } from "../review/notices.ts";
-import type { Review } from "../review/review.ts";
+import { type Review, sizeOf } from "../review/review.ts";
 import { revisionChange, revisionOf } from "./print-package.ts";
 import type { Painter, Style } from "./terminal.ts";
 
@@ -24,18 +24,6 @@ function titleOf({ change, from, to, copies }: Review, scope: Scope): string {
   if (change === "added")
     return ["added", revisionOf(to), to && `from ${to.source}`].filter(Boolean).join(" ");
   return (to && revisionChange(from, to)) || "changed";
-}
-
-function sizeOf({ files, tokens: { before, after }, change }: Review): string[] {
-  if (change === "removed" || files.length === 0) return [];
-  const [added, removed] = (["added", "removed"] as const).map((key) =>
-    files.reduce((sum, file) => sum + file[key], 0),
-  );
-  const delta = after === before ? "no change" : `${after > before ? "+" : ""}${after - before}`;
-  return [
-    `${count(files.length, "file")} changed, +${added} -${removed}`,
-    ...(before + after > 0 ? [`about ${count(after, "token")} when loaded (${delta})`] : []),
-  ];
 }
 
 export function reviewLines(

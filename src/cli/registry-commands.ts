@@ -105,9 +105,10 @@ export const REGISTRY_COMMANDS: readonly CommandRow[] = [
     name: "login",
     summary: "Sign in to a registry, and keep its key",
     argument: ADDRESS,
-    flags: ["token", "user", "passwordStdin", "scope", "registry"],
+    flags: ["browser", "token", "user", "passwordStdin", "scope", "registry"],
     examples: [
-      ["login https://kit.example.com", "asks for a name and a password, or a key"],
+      ["login https://kit.example.com", "asks how: in the browser, with a password or with a key"],
+      ["login https://kit.example.com --browser", "prints a link, and waits until you approve there"],
       ["login https://kit.example.com --token - < key.txt", "without a terminal"],
     ],
     load: oneOf(login, "runLogin"),

@@ -39,3 +39,20 @@ export function runShell(
     });
   });
 }
+
+/** Where that fails, the user still has the link. Without a display, Linux would start a text browser in this terminal. */
+export function openInBrowser({ env }: Context, url: string): void {
+  const usual =
+    process.platform === "darwin"
+      ? ["open"]
+      : process.platform === "win32"
+        ? ["rundll32", "url.dll,FileProtocolHandler"]
+        : env.DISPLAY || env.WAYLAND_DISPLAY
+          ? ["xdg-open"]
+          : [];
+  const [program, ...args] = env.BROWSER ? [env.BROWSER] : usual;
+  if (program)
+    spawn(program, [...args, url], { stdio: "ignore", detached: true })
+      .on("error", () => {})
+      .unref();
+}

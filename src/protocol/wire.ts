@@ -109,6 +109,11 @@ export const KeyRequest = z.object({
   scopes: z.array(Scope).min(1).optional(),
   expiresInDays: z.number().positive().max(36_500).optional(),
 });
+export const Approval = z.object({
+  code: z.string().describe("A person approves it at /approve?code=…"),
+  token: z.string().describe("Claims the key"),
+  expiresAt: Time,
+});
 export const User = z.object({
   name: z.string(),
   admin: z.boolean(),
@@ -146,6 +151,7 @@ export type Results = z.infer<typeof Results>;
 export type Key = z.infer<typeof Key>;
 export type NewKey = z.infer<typeof NewKey>;
 export type KeyRequest = z.infer<typeof KeyRequest>;
+export type Approval = z.infer<typeof Approval>;
 export type User = z.infer<typeof User>;
 export type Identity = z.infer<typeof Identity>;
 export type Event = z.infer<typeof Event>;

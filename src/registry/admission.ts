@@ -18,13 +18,15 @@ export interface Settings extends Rules {
   readonly publishes: number;
 }
 
+export type Admitted = Pick<Summary, "description" | "version" | "license" | "traits">;
+
 /** `allow` are the scanner's rules that an admin accepts. Where the policy names a level, only its own exceptions count. */
 export function admit(
   { limits, policy = {}, allow: exceptions }: Settings,
   named: Named,
   tree: Tree,
   allow: readonly string[],
-): Summary {
+): Admitted {
   const { kind, name } = named;
   const { entry, singleFile } = KINDS[kind];
   const label = labelOf(named);
@@ -74,7 +76,7 @@ export function admit(
       `${entry} has the name "${summary.name}", and it was sent as "${name}"`,
       "publish it under its own name",
     );
-  const { traits, license } = summary;
+  const { description, version, traits, license } = summary;
   const broken = violationsOf(policy, { kind, servers: traits.servers, contents: { tree, traits, license } });
   if (broken.length > 0)
     throw new KitbagError(
@@ -82,5 +84,5 @@ export function admit(
       broken.map(({ key, problem }) => `${label} ${problem} (the registry's policy.${key})`).join("\n  "),
       "change the package, or ask the registry's operator",
     );
-  return summary;
+  return { description, version, traits, license };
 }

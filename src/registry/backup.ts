@@ -22,7 +22,7 @@ import type { Store } from "./store.ts";
 const VERSION = 1;
 const INDEX = "backup.json";
 const PAGE = 500;
-/** Each with its key, and after those that it refers to. Sessions and unfinished uploads are left out. */
+/** Each with its key, and after those that it refers to. Sessions, approvals and unfinished uploads are left out. */
 const TABLES: Readonly<Record<string, readonly string[]>> = {
   users: ["id"],
   keys: ["id"],

@@ -15,13 +15,15 @@ export class Downloads {
     this.pending = new Map();
     if (counts.length === 0) return;
     await database.write(async (db) => {
-      for (const [id, count] of counts)
+      for (const [id, count] of counts) {
+        await db.run("UPDATE packages SET downloads = downloads + ? WHERE id = ?", count, id);
         await db.run(
           "INSERT INTO downloads VALUES (?, ?, ?) ON CONFLICT (package_id, day) DO UPDATE SET count = downloads.count + excluded.count",
           id,
           Math.floor(Date.now() / DAY_MS),
           count,
         );
+      }
     });
   }
 }

@@ -84,6 +84,14 @@ const STEPS: readonly ((dialect: Dialect) => readonly string[])[] = [
       "CREATE INDEX voses_by_folder ON voses (user_id, folder_id, updated_at)",
     ];
   },
+  () => [
+    `CREATE TABLE approvals (hash TEXT PRIMARY KEY, code TEXT NOT NULL UNIQUE, request TEXT NOT NULL, address TEXT NOT NULL,
+      state TEXT NOT NULL, user_id BIGINT REFERENCES users, expires_at BIGINT NOT NULL)`,
+    "ALTER TABLE packages ADD COLUMN downloads BIGINT NOT NULL DEFAULT 0",
+    "UPDATE packages SET downloads = (SELECT coalesce(sum(count), 0) FROM downloads WHERE package_id = packages.id)",
+    "CREATE INDEX packages_by_downloads ON packages (downloads, id)",
+    "CREATE INDEX packages_by_update ON packages (updated_at, id)",
+  ],
 ];
 
 export const SCHEMA_VERSION = STEPS.length;

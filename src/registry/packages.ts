@@ -17,8 +17,9 @@ export interface PackageRow {
   readonly access: Access;
   readonly description: string;
   readonly latest: string | null;
-  /** Rises with every change to the package, its releases or its maintainers. */
+  /** Rises with every change to the package, its releases or its maintainers, and not with a download. */
   readonly revision: number;
+  readonly downloads: number;
   readonly created_at: number;
   readonly updated_at: number;
 }

@@ -2,7 +2,6 @@
 import { promisify } from "node:util";
 import { gzip } from "node:zlib";
 import { inc, rcompare } from "semver";
-import type { Summary } from "../check/check-entry.ts";
 import { KitbagError } from "../core/errors.ts";
 import { idOf, KINDS, labelOf, type Named } from "../core/kinds.ts";
 import { EVERYTHING } from "../core/needs.ts";
@@ -19,13 +18,14 @@ import {
 } from "../protocol/wire.ts";
 import { inRange, plainVersion } from "../resolve/versions.ts";
 import { asReader, can, type SignedIn } from "./access.ts";
-import { admit } from "./admission.ts";
+import { type Admitted, admit } from "./admission.ts";
 import { record } from "./audit.ts";
 import type { Queries } from "./db.ts";
 import { changeAccess, isMaintainer, locked, settleLatest } from "./maintenance.ts";
 import { findPackages, type PackageRow, RELEASE_COLUMNS, type ReleaseRow } from "./packages.ts";
 import type { Registry } from "./registry.ts";
 import { termsOfPackage } from "./search-terms.ts";
+import { attempt } from "./throttle.ts";
 
 export interface Upload extends Named {
   readonly kind: Kind;
@@ -39,15 +39,25 @@ export interface Upload extends Named {
   readonly dryRun?: boolean;
 }
 
+/** Judging this much takes a few milliseconds, whatever it holds. */
+const JUDGED_AT_ONCE = 64 << 10;
+
 class Rehearsed {
   constructor(readonly result: Published) {}
 }
+
+/** Before the upload is read. */
+export const countPublish = ({ db, settings }: Registry, { user }: SignedIn): Promise<void> =>
+  attempt(db, "publishes", { [`publish ${user.id}`]: settings.publishes });
 
 export async function publish(registry: Registry, caller: SignedIn, upload: Upload): Promise<Published> {
   const { db: database, blobs, settings } = registry;
   const { kind, name, tree, dryRun } = upload;
   const allow = can(caller, "admin") ? (upload.allow ?? []) : [];
-  const summary = admit(settings, upload, tree, allow);
+  const summary =
+    tree.files.reduce((sum, { bytes }) => sum + bytes.length, 0) <= JUDGED_AT_ONCE
+      ? admit(settings, upload, tree, allow)
+      : await registry.judge.run("admit", () => [settings, { kind, name }, tree, allow]);
   const declared = declaredVersion(summary, upload);
   const needs = summary.traits.needs.map(
     (need): Dependency => ({
@@ -166,7 +176,7 @@ export async function publish(registry: Registry, caller: SignedIn, upload: Uplo
 const storable = (text: string): string => oneLine(text.replaceAll("\0", "")).slice(0, 4096);
 
 /** `metadata.version` is free text to the specification, so one that is no version counts as none. */
-function declaredVersion({ version }: Summary, upload: Upload): string | undefined {
+function declaredVersion({ version }: Admitted, upload: Upload): string | undefined {
   const [own, given] = [version, upload.version].map(plainVersion);
   if (upload.version !== undefined && (!given || (own && own !== given)))
     throw new KitbagError(

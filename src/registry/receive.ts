@@ -1,9 +1,10 @@
-/** Reads an uploaded tar.gz as it arrives, and stops at the first entry that no package may hold. */
+/** Reads an upload as it arrives, and stops at the first entry that no package may hold. */
 import { isError, KitbagError, messageOf } from "../core/errors.ts";
 import { innerPath, isSystemLitter } from "../core/paths.ts";
 import { composed, count, formatBytes } from "../core/text.ts";
 import { makeTree, type Tree, type TreeFile, treeFile } from "../core/tree.ts";
 import type { Limits } from "../protocol/wire.ts";
+import type { Receiver } from "../sources/unpack.ts";
 import { unpackTarStream } from "../sources/unpack-tar.ts";
 
 /** Room for headers, folders and what compression adds to random bytes. */
@@ -37,7 +38,16 @@ export function packagePath(typed: string): string {
   return composed(path);
 }
 
-export async function receiveTree(chunks: AsyncIterable<Buffer>, limits: Limits): Promise<Tree> {
+export const receiveTree = (chunks: AsyncIterable<Buffer>, limits: Limits): Promise<Tree> =>
+  receiveWith(limits, "tar.gz", (receiver) =>
+    unpackTarStream(atMost(chunks, largestUpload(limits), "the upload"), largestUpload(limits), receiver),
+  );
+
+export async function receiveWith(
+  limits: Limits,
+  format: string,
+  unpack: (receiver: Receiver) => Promise<void>,
+): Promise<Tree> {
   const files: TreeFile[] = [];
   let [total, entries] = [0, 0];
   const notAFile = (path: string): KitbagError =>
@@ -48,7 +58,7 @@ export async function receiveTree(chunks: AsyncIterable<Buffer>, limits: Limits)
     );
   let current = "";
   try {
-    await unpackTarStream(atMost(chunks, largestUpload(limits), "the upload"), largestUpload(limits), {
+    await unpack({
       announce(path, size) {
         current = packagePath(path);
         total += size;
@@ -76,7 +86,7 @@ export async function receiveTree(chunks: AsyncIterable<Buffer>, limits: Limits)
       ? error
       : new KitbagError(
           "ARCHIVE_INVALID",
-          `the upload is not a sound tar.gz: ${messageOf(error)}`,
+          `the upload is not a sound ${format}: ${messageOf(error)}`,
           "send it again, or use `kitbag publish`",
         );
   }

@@ -1,5 +1,7 @@
 /** A running registry: its stores and settings. All that it keeps in memory can be lost, so any number can share the stores. */
-import type { Settings } from "./admission.ts";
+import { Offload } from "../host/offload.ts";
+import { shipped } from "../host/shipped.ts";
+import type { admit, Settings } from "./admission.ts";
 import { Contents } from "./contents.ts";
 import { Downloads } from "./downloads.ts";
 import { Catalogue } from "./packages.ts";
@@ -10,7 +12,11 @@ export interface Registry extends Store {
   readonly catalogue: Catalogue;
   readonly contents: Contents;
   readonly downloads: Downloads;
+  /** Judges the uploads that are large enough to stall other requests. */
+  readonly judge: Offload<{ admit: typeof admit }>;
 }
+
+const JUDGING_MS = 120_000;
 
 export const registryOn = (store: Store, settings: Settings): Registry => ({
   ...store,
@@ -18,6 +24,7 @@ export const registryOn = (store: Store, settings: Settings): Registry => ({
   catalogue: new Catalogue(store.db),
   contents: new Contents(store.blobs),
   downloads: new Downloads(),
+  judge: new Offload(shipped("dist", "worker.cjs"), JUDGING_MS),
 });
 
 /** What a server does every few seconds, and as it stops. */

@@ -35,7 +35,29 @@ interface Term {
 
 type Filter = [sql: string, ...values: Value[]];
 
-export async function search(db: Reader, caller: Caller, { q, kind, page, limit }: Query): Promise<Results> {
+/** Each as SQL, and for the matches of a query. */
+const ORDERS = {
+  name: ["name, kind", (a, b) => compareText(a.name, b.name)],
+  updated: ["updated_at DESC, id DESC", (a, b) => b.updated_at - a.updated_at],
+  downloads: ["downloads DESC, id DESC", (a, b) => b.downloads - a.downloads],
+} as const satisfies Record<string, readonly [string, (a: PackageRow, b: PackageRow) => number]>;
+
+export type Order = keyof typeof ORDERS;
+/** A match may have just one of the words, so another order than relevance takes only the best. */
+export const MOST_SORTED = 100;
+export const DEEPEST_RESULT = 2000;
+
+export async function search(db: Reader, caller: Caller, query: Query): Promise<Results> {
+  const { rows, hasMore } = await searchRows(db, caller, query);
+  return { results: rows.map(resultOf), page: query.page, hasMore };
+}
+
+export async function searchRows(
+  db: Reader,
+  caller: Caller,
+  { q, kind, page, limit }: Query,
+  order?: Order,
+): Promise<{ rows: PackageRow[]; hasMore: boolean }> {
   const [visible, ...values] = visibleTo(caller);
   const filter: Filter = [
     `p.latest IS NOT NULL AND ${visible}${kind ? " AND p.kind = ?" : ""}`,
@@ -43,16 +65,20 @@ export async function search(db: Reader, caller: Caller, { q, kind, page, limit 
     ...(kind ? [kind] : []),
   ];
   const from = (page - 1) * limit;
+  const matches = async (): Promise<PackageRow[]> =>
+    order
+      ? (await ranked(db, q, filter, MOST_SORTED)).slice(0, MOST_SORTED).sort(ORDERS[order][1])
+      : ranked(db, q, filter, from + limit + 1);
   const rows =
     q.trim() === ""
       ? await db.all<PackageRow>(
-          `SELECT * FROM packages p WHERE ${filter[0]} ORDER BY name, kind LIMIT ? OFFSET ?`,
+          `SELECT * FROM packages p WHERE ${filter[0]} ORDER BY ${ORDERS[order ?? "name"][0]} LIMIT ? OFFSET ?`,
           ...filter.slice(1),
           limit + 1,
           from,
         )
-      : (await ranked(db, q, filter, from + limit + 1)).slice(from, from + limit + 1);
-  return { results: rows.slice(0, limit).map(resultOf), page, hasMore: rows.length > limit };
+      : (await matches()).slice(from, from + limit + 1);
+  return { rows: rows.slice(0, limit), hasMore: rows.length > limit };
 }
 
 /** At least `wanted` of the best, where there are so many. */

@@ -5,7 +5,7 @@ import { readFrontmatter } from "../core/frontmatter.ts";
 import { KINDS, type Named } from "../core/kinds.ts";
 import type { Locked } from "../core/lock.ts";
 import type { Servers } from "../core/mcp-server.ts";
-import { decodeText, formatBytes, utf16Order } from "../core/text.ts";
+import { count, decodeText, formatBytes, utf16Order } from "../core/text.ts";
 import { estimateTokens } from "../core/tokens.ts";
 import { NO_TRAITS } from "../core/traits.ts";
 import type { Tree, TreeFile } from "../core/tree.ts";
@@ -81,6 +81,19 @@ export function review(
     tokens: { before: estimateTokens(old.text), after: estimateTokens(now.text) },
     files: pairs.map(fileChange),
   };
+}
+
+/** How much there is to read. */
+export function sizeOf({ files, tokens: { before, after }, change }: Review): string[] {
+  if (change === "removed" || files.length === 0) return [];
+  const [added, removed] = (["added", "removed"] as const).map((key) =>
+    files.reduce((sum, file) => sum + file[key], 0),
+  );
+  const delta = after === before ? "no change" : `${after > before ? "+" : ""}${after - before}`;
+  return [
+    `${count(files.length, "file")} changed, +${added} -${removed}`,
+    ...(before + after > 0 ? [`about ${count(after, "token")} when loaded (${delta})`] : []),
+  ];
 }
 
 export function factsOf(

@@ -12,6 +12,7 @@ import {
   signInPerson,
   useLink,
 } from "../registry/accounts.ts";
+import { askApproval, claimApproval } from "../registry/approvals.ts";
 import { events } from "../registry/audit.ts";
 import { createKey, keysOf, revokeKey } from "../registry/keys.ts";
 import { endSession } from "../registry/sessions.ts";
@@ -45,6 +46,26 @@ export const ACCOUNT_ROUTES: readonly Route[] = [
     gives: wire.NewKey,
     handle: ({ registry, caller, body }) =>
       signIn(registry.db, caller.address, body.name, body.password, body.key),
+  }),
+  route({
+    method: "POST",
+    path: "/api/login/approvals",
+    summary: "Ask for a key that a person approves in the browser",
+    needs: "nobody",
+    body: z.object({ key: wire.KeyRequest.default({ name: "login" }) }),
+    gives: wire.Approval,
+    handle: ({ registry, caller, body }) => askApproval(registry.db, caller.address, body.key),
+  }),
+  route({
+    method: "POST",
+    path: "/api/login/claim",
+    summary: "Claim that key, once; it is null until they approve",
+    needs: "nobody",
+    body: z.object({ token: wire.text(200) }),
+    gives: z.object({ key: wire.NewKey.nullable() }),
+    handle: async ({ registry, caller, body }) => ({
+      key: await claimApproval(registry.db, caller.address, body.token),
+    }),
   }),
   route({
     method: "POST",

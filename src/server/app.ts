@@ -1,7 +1,7 @@
 /** Mounts the route table. Signing in, validating, failing, logging and counting each happen here, once, for every route. */
 import { type Context, Hono } from "hono";
 import * as z from "zod";
-import { type ErrorCode, isError, KitbagError } from "../core/errors.ts";
+import { isError, KitbagError } from "../core/errors.ts";
 import { tryJson } from "../core/values.ts";
 import { About } from "../protocol/wire.ts";
 import { type Caller, need } from "../registry/access.ts";
@@ -15,9 +15,10 @@ import { callerOf } from "./credentials.ts";
 import { mcpRoutes } from "./mcp-routes.ts";
 import { openApiOf } from "./openapi.ts";
 import { PACKAGE_ROUTES } from "./package-routes.ts";
-import { PAGE_ROUTES } from "./page-routes.ts";
-import { json, type Route, route } from "./route.ts";
+import { pageRoutes } from "./page-routes.ts";
+import { type Failing, json, type Route, route } from "./route.ts";
 import { SHELF_ROUTES } from "./shelf-routes.ts";
+import { statusOf } from "./statuses.ts";
 import { STRAWHUB_ROUTES } from "./strawhub-routes.ts";
 import { type Log, Metrics } from "./telemetry.ts";
 
@@ -34,28 +35,6 @@ type Env = { Bindings: { incoming: Incoming } };
 
 const JSON_BYTES = 1 << 20;
 
-/** Any other of kitbag's errors is the request's fault: 422. */
-const STATUS: Readonly<Partial<Record<ErrorCode, number>>> = {
-  REQUEST_INVALID: 400,
-  ARCHIVE_INVALID: 400,
-  UNSAFE_PATH: 400,
-  SIGN_IN_REQUIRED: 401,
-  FORBIDDEN: 403,
-  NOT_FOUND: 404,
-  PACKAGE_NOT_FOUND: 404,
-  VERSION_NOT_FOUND: 404,
-  VERSION_EXISTS: 409,
-  NAME_CONFLICT: 409,
-  STILL_NEEDED: 409,
-  RECALLED: 410,
-  CHANGED_MEANWHILE: 412,
-  LIMIT_EXCEEDED: 413,
-  RATE_LIMITED: 429,
-  INTERNAL: 500,
-  BLOB_DAMAGED: 500,
-  UNAVAILABLE: 503,
-};
-
 const NO_ROUTE = route({
   method: "GET",
   path: "unknown",
@@ -70,6 +49,7 @@ export function createApp(registry: Registry, options: AppOptions): Hono<Env> {
   const { version, url, trustProxy, log } = options;
   const metrics = new Metrics();
   const OPEN = { method: "GET", needs: "nobody" } as const;
+  const pages = pageRoutes();
   const routes: readonly Route[] = [
     ...PACKAGE_ROUTES,
     ...ACCOUNT_ROUTES,
@@ -77,7 +57,7 @@ export function createApp(registry: Registry, options: AppOptions): Hono<Env> {
     ...mcpRoutes(version, async (request, incoming) => app.fetch(request, { incoming })),
     ...CLAWHUB_ROUTES,
     ...STRAWHUB_ROUTES,
-    ...PAGE_ROUTES,
+    ...pages.routes,
     route({
       ...OPEN,
       path: "/api/registry",
@@ -167,13 +147,14 @@ export function createApp(registry: Registry, options: AppOptions): Hono<Env> {
               ? undefined
               : (thrown as Error).stack,
       };
-      response = failure(row, error);
+      response = failure(row, error, { incoming, caller, publicUrl: url });
     }
     const [{ status }, ms] = [response, performance.now() - started];
-    metrics.count(row === NO_ROUTE ? "ANY" : row.method, row.path, status, ms / 1000);
+    const isKnown = row.path !== NO_ROUTE.path;
+    metrics.count(isKnown ? row.method : "ANY", row.path, status, ms / 1000);
     const fields = {
       method: incoming.method,
-      path: row === NO_ROUTE ? undefined : c.req.path,
+      path: isKnown ? c.req.path : undefined,
       status,
       ms: Math.round(ms * 10) / 10,
       user: caller.user?.name,
@@ -190,7 +171,9 @@ export function createApp(registry: Registry, options: AppOptions): Hono<Env> {
       row.path.replace(/\{(\w+)(\*?)\}/g, (_all, name, rest) => `:${name}${rest && "{.+}"}`),
       (c) => answer(row, c),
     );
-  return app.notFound((c) => answer(NO_ROUTE, c));
+  return app.notFound((c) =>
+    answer(c.req.header("accept")?.includes("text/html") ? pages.missing : NO_ROUTE, c),
+  );
 }
 
 function valid<T>(schema: z.ZodType<T>, value: unknown, what: string): T {
@@ -204,14 +187,15 @@ function valid<T>(schema: z.ZodType<T>, value: unknown, what: string): T {
   throw new KitbagError("REQUEST_INVALID", `the ${what} is wrong: ${problem}`);
 }
 
-function failure(row: Route, error: KitbagError): Response {
+function failure(row: Route, error: KitbagError, call: Failing): Response {
   const { code, message, hint } = error;
-  const status = STATUS[code] ?? 422;
-  const [body, type] = row.failure?.(error) ?? [
+  const status = statusOf(error);
+  const [body, type, more] = row.failure?.(error, call) ?? [
     JSON.stringify({ error: { code, message, hint } }),
     "application/json",
   ];
   const headers = {
+    ...more,
     "content-type": type,
     "cache-control": "no-store",
     "x-content-type-options": "nosniff",

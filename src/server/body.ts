@@ -28,3 +28,13 @@ export async function bytesOf(incoming: Incoming, most: number): Promise<Buffer>
   for await (const chunk of chunksOf(incoming, most)) chunks.push(chunk);
   return Buffer.concat(chunks);
 }
+
+export async function multipartOf(incoming: Incoming, most: number): Promise<FormData> {
+  const headers = { "content-type": incoming.headers["content-type"] ?? "" };
+  return new Response(await bytesOf(incoming, most), { headers }).formData().catch(() => {
+    throw new KitbagError("REQUEST_INVALID", "the body is not a multipart form");
+  });
+}
+
+export const acceptsGzip = ({ headers }: Incoming): boolean =>
+  /\bgzip\b(?!\s*;\s*q=0(?![.\d]*[1-9]))/.test(String(headers["accept-encoding"]));

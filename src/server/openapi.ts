@@ -12,7 +12,8 @@ const content = (what: z.ZodType | string, io: "input" | "output"): object =>
 
 export function openApiOf(routes: readonly Route[], version: string, url: string): object {
   const paths: Record<string, Record<string, object>> = {};
-  for (const { method, path, summary, needs, query, body, takes, gives, failure } of routes) {
+  for (const { method, path, summary, needs, query, body, takes, gives, failure, isPage } of routes) {
+    if (isPage) continue;
     const { properties = {}, required = [] } = query ? schemaOf(query, "input") : {};
     const taken = body ?? takes;
     const plain = path.replace("*", "");

@@ -1,15 +1,13 @@
 /** The routes that read, publish and maintain packages. */
 import * as z from "zod";
 import * as wire from "../protocol/wire.ts";
-import type { SignedIn } from "../registry/access.ts";
 import { refuseRecalled } from "../registry/contents.ts";
 import { downloadsOf } from "../registry/downloads.ts";
 import { setAccess, setMaintainer, setState } from "../registry/maintenance.ts";
 import { dependantsOf, type PackageRow } from "../registry/packages.ts";
-import { publish } from "../registry/publish.ts";
+import { countPublish, publish } from "../registry/publish.ts";
 import { largestUpload, receiveTree } from "../registry/receive.ts";
-import { search } from "../registry/search.ts";
-import { attempt } from "../registry/throttle.ts";
+import { DEEPEST_RESULT, search } from "../registry/search.ts";
 import { chunksOf } from "./body.ts";
 import {
   type Call,
@@ -26,7 +24,6 @@ import {
 
 const PACKAGE = "/api/packages/{kind}/{name}";
 const RELEASE = `${PACKAGE}/{version}`;
-const DEEPEST_RESULT = 2000;
 
 export const Paging = {
   limit: z.coerce.number().int().min(1).max(100).default(20),
@@ -38,9 +35,6 @@ const Search = z
     ({ q, page, limit }) => (q.trim() === "" ? page < 1e6 : page * limit <= DEEPEST_RESULT),
     `only the first ${DEEPEST_RESULT} results can be had`,
   );
-
-export const countPublish = ({ registry: { db, settings }, caller }: Call<SignedIn>): Promise<void> =>
-  attempt(db, "publishes", { [`publish ${caller.user.id}`]: settings.publishes });
 
 const described = async ({ registry }: Call, row: Promise<PackageRow>): Promise<wire.Package> =>
   (await registry.catalogue.describe(await row)).value;
@@ -166,7 +160,7 @@ export const PACKAGE_ROUTES: readonly Route[] = [
       const { registry, caller, query, incoming } = call;
       const named = namedIn(call);
       const { limits } = registry.settings;
-      await countPublish(call);
+      await countPublish(registry, caller);
       const tree = await receiveTree(chunksOf(incoming, largestUpload(limits)), limits);
       const published = await publish(registry, caller, {
         ...named,

@@ -1,119 +1,196 @@
-/** The few pages for a browser. They have no script, and `html` escapes every value. */
-import { html } from "hono/html";
+/** Turns the table of pages into routes: who is let in, forms, redirects, and the headers that keep users' text harmless. */
+import { promisify } from "node:util";
+import { gzip } from "node:zlib";
+import { LRUCache } from "lru-cache";
 import * as z from "zod";
-import { isError, type KitbagError } from "../core/errors.ts";
-import { labelOf } from "../core/kinds.ts";
-import { openLink, useLink } from "../registry/accounts.ts";
-import { SHORTEST_PASSWORD } from "../registry/passwords.ts";
-import { search } from "../registry/search.ts";
-import { bytesOf } from "./body.ts";
-import { packageIn, type Route, route } from "./route.ts";
+import { isError, KitbagError } from "../core/errors.ts";
+import { mediaTypeOf } from "../core/file-types.ts";
+import { SHELF } from "../core/limits.ts";
+import { largestUpload } from "../registry/receive.ts";
+import { htmlOf } from "../web/layout.tsx";
+import { linkTo, type Page, type Redirect, type Sent, type View, type Visit } from "../web/page.ts";
+import { problemView, signedOutView } from "../web/pages/problems.tsx";
+import { PAGES } from "../web/pages.ts";
+import { Readings } from "../web/readings.ts";
+import { acceptsGzip, bytesOf, multipartOf } from "./body.ts";
+import { refuseForged, sessionCookie } from "./credentials.ts";
+import { type Call, cached, type Failing, type Route, route } from "./route.ts";
+import { staticFiles } from "./static-files.ts";
+import { statusOf } from "./statuses.ts";
+import { harmless } from "./user-files.ts";
 
-type Html = ReturnType<typeof html>;
+type PageCall = Call<Visit["caller"], Record<string, string>>;
 
-const page = (title: string, body: Html): string =>
-  String(html`<!doctype html><html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width"><title>${title} · kitbag</title>
-<style>:root{color-scheme:light dark}body{font:1rem/1.5 system-ui;max-width:42rem;margin:3rem auto;padding:0 1rem}pre{padding:.75rem;background:#8882;overflow:auto}label{display:block;margin:1rem 0}label input{display:block;width:100%;max-width:20rem}input,button{font:inherit;padding:.4rem .6rem}dd{margin:0 0 1rem}</style>
-<main><h1>${title}</h1>${body}</main></html>`);
+/** Room for a recipe that is over its limit, so that its text can come back. */
+const FORM_BYTES = 8 * SHELF.recipeBytes;
+const HTML = "text/html; charset=utf-8";
+const HEADERS = {
+  "content-type": HTML,
+  "cache-control": "no-store",
+  "content-security-policy":
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; media-src 'self'; connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+  // With "no-referrer" a form's Origin would be "null".
+  "referrer-policy": "same-origin",
+  "x-content-type-options": "nosniff",
+};
 
-const reply = (title: string, body: Html, status = 200): Response =>
-  new Response(page(title, body), {
-    status,
-    headers: {
-      "content-type": "text/html; charset=utf-8",
-      "cache-control": "no-store",
-      "referrer-policy": "no-referrer",
-      "content-security-policy":
-        "default-src 'none'; style-src 'unsafe-inline'; form-action 'self'; frame-ancestors 'none'",
-    },
+/** Node's adapter writes the length into the headers that it is given, so each reply has its own. */
+const reply = (body: string | Buffer, status = 200, isPacked = false): Response =>
+  new Response(body, { status, headers: { ...HEADERS, ...(isPacked && { "content-encoding": "gzip" }) } });
+
+const prefixOf = ({ publicUrl }: Failing): string =>
+  publicUrl ? new URL(publicUrl).pathname.replace(/\/$/, "") : "";
+const hereOf = ({ incoming }: Failing): string => (incoming.url ?? "/").replace(/[?&]done=\w*$/, "");
+
+/** `missing` is for a browser that asks for any other address. */
+export function pageRoutes(): { routes: Route[]; missing: Route } {
+  const { stamp, routes } = staticFiles();
+  const readings = new Readings();
+  const kept = new LRUCache<string, Buffer>({
+    maxSize: 4 << 20,
+    ttl: 60_000,
+    sizeCalculation: (bytes, key) => bytes.length + key.length,
   });
 
-const PAGE = {
-  method: "GET",
-  needs: "anyone",
-  gives: "text/html",
-  failure: ({ message, hint }: KitbagError): [string, string] => [
-    page("That did not work", html`<p>${message}.</p><p>${hint}.</p>`),
-    "text/html; charset=utf-8",
-  ],
-} as const;
+  const html = (call: Failing, view: View, more: { done?: string; sent?: Sent } = {}): string =>
+    htmlOf({ caller: call.caller, here: hereOf(call), prefix: prefixOf(call), stamp, ...more }, view);
+  const problem = (call: Failing, error: KitbagError, typed?: URLSearchParams): string =>
+    html(
+      call,
+      problemView(error, call.caller.session || statusOf(error) >= 500 ? undefined : hereOf(call), typed),
+    );
+  const visitOf = ({ registry, caller, params, query, base }: PageCall, sent?: Sent): Visit => ({
+    registry,
+    readings,
+    caller,
+    params,
+    query,
+    sent,
+    base: base(),
+  });
 
-function setupForm(token: string, user: string | undefined, typed = "", problem?: string): Response {
-  const name = user
-    ? html`<input name="name" value="${user}" readonly autocomplete="username">`
-    : html`<input name="name" value="${typed}" required autofocus autocomplete="username">`;
-  const form = html`${problem && html`<p role="alert"><strong>${problem}</strong></p>`}<form method="post" action="setup"><input type="hidden" name="token" value="${token}">
-<label>Name ${name}</label><label>Password <input name="password" type="password" required minlength="${SHORTEST_PASSWORD}" autocomplete="new-password"></label><button>Save</button></form>`;
-  return reply(user ? "Choose a password" : "Set up the admin", form, problem ? 400 : 200);
+  async function show(page: Page, call: PageCall): Promise<Response> {
+    const { incoming, caller } = call;
+    if (!isLetIn(page, call)) return redirect(call, { to: linkTo("/login", { next: hereOf(call) }) });
+    const visit = visitOf(call);
+    const isPacked = acceptsGzip(incoming);
+    const key =
+      page.keptAs &&
+      [
+        await page.keptAs(visit),
+        isPacked,
+        caller.user?.id,
+        caller.scopes,
+        Boolean(caller.session),
+        visit.base,
+        incoming.url,
+      ].join(" ");
+    let bytes = key && kept.get(key);
+    if (!bytes) {
+      const found = await page.view(visit);
+      if ("bytes" in found) {
+        const { filename, etag } = found;
+        return cached(
+          call,
+          { ...harmless(mediaTypeOf(filename), filename), etag: `"${etag}"`, of: found },
+          () => found.bytes,
+        );
+      }
+      if (!("title" in found)) return redirect(call, found);
+      const text = html(call, found, { done: call.query.done });
+      bytes = isPacked ? await promisify(gzip)(text) : Buffer.from(text);
+      if (key) kept.set(key, bytes);
+    }
+    return reply(bytes, 200, isPacked);
+  }
+
+  /** The answer is never compressed, since it may show a new key beside text that another site chose. */
+  async function act(page: Page, call: PageCall): Promise<Response> {
+    const { incoming, publicUrl } = call;
+    // Signing in carries no cookie yet, and must not be forged either.
+    if (incoming.headers.origin) refuseForged(incoming, publicUrl);
+    const mayAct = isLetIn(page, call);
+    const sent = await sentIn(call, Boolean(page.takesFiles) && mayAct);
+    const { typed } = sent;
+    if (!mayAct) return reply(html(call, signedOutView(hereOf(call), typed)), 401);
+    try {
+      const action = Object.entries(page.actions ?? {}).find(([name]) => name === typed.get("do"))?.[1];
+      if (!action)
+        throw new KitbagError("REQUEST_INVALID", "this page has no such form", "load the page again");
+      if ([...typed.values()].some((value) => value.includes("\0")))
+        throw new KitbagError("REQUEST_INVALID", "the form holds a NUL character", "delete it");
+      const outcome = await action(visitOf(call, sent), (name) => typed.get(name) ?? "");
+      return "title" in outcome ? reply(html(call, outcome, { sent })) : redirect(call, outcome);
+    } catch (error) {
+      if (!isError(error)) throw error;
+      const failed = { ...sent, problem: error };
+      const again = await page.view(visitOf(call, failed)).catch(() => undefined);
+      const text =
+        again && "title" in again ? html(call, again, { sent: failed }) : problem(call, error, typed);
+      return reply(text, statusOf(error));
+    }
+  }
+
+  const row = (method: "GET" | "POST", path: string, handle: (call: PageCall) => Promise<Response>): Route =>
+    route({
+      method,
+      path,
+      handle,
+      summary: "",
+      needs: "anyone",
+      isPage: true,
+      query: z.record(z.string(), z.string()),
+      gives: "text/html",
+      failure: (error, call) => [problem(call, error), HTML, HEADERS],
+    });
+  const missing = new KitbagError(
+    "NOT_FOUND",
+    "there is no page at this address",
+    "check the link, or search",
+  );
+  return {
+    missing: row("GET", "unknown", () => Promise.reject(missing)),
+    routes: [
+      ...routes,
+      ...PAGES.flatMap((page) => [
+        row("GET", page.path, (call) => show(page, call)),
+        ...(page.actions ? [row("POST", page.path, (call) => act(page, call))] : []),
+      ]),
+    ],
+  };
 }
 
-export const PAGE_ROUTES: readonly Route[] = [
-  route({
-    ...PAGE,
-    path: "/",
-    summary: "The public packages, and how to start",
-    query: z.object({ q: z.string().default("") }),
-    async handle({ registry, caller, query, base }) {
-      const { results } = await search(registry.db, caller, { ...query, page: 1, limit: 50 });
-      const items = results.map(
-        (one) =>
-          html`<dt><a href="packages/${one.kind}/${one.name}">${labelOf(one)}</a> ${one.version}</dt><dd>${one.description}</dd>`,
-      );
-      return reply(
-        "kitbag registry",
-        html`<pre>kitbag login ${base()}\nkitbag publish ./my-skill</pre><form><input name="q" value="${query.q}" aria-label="Search"> <button>Search</button></form>
-${items.length > 0 ? html`<dl>${items}</dl>` : html`<p>No public packages were found. Once you have signed in, <code>kitbag search</code> finds the others.</p>`}`,
-      );
+/** False for somebody who must sign in first. A key is not a person. */
+function isLetIn({ needs }: Page, { caller }: PageCall): boolean {
+  if (needs === "admin" && caller.session && !caller.user?.admin)
+    throw new KitbagError("FORBIDDEN", "this page is for admins", "ask one of them");
+  return needs === "anyone" || caller.session !== undefined;
+}
+
+function redirect(
+  call: PageCall,
+  { to = hereOf(call).replace(/\?.*/, ""), done, session }: Redirect,
+): Response {
+  return new Response(null, {
+    status: 303,
+    headers: {
+      location: prefixOf(call) + linkTo(to, { done }),
+      "cache-control": "no-store",
+      ...(session !== undefined && sessionCookie(call.base(), session ?? undefined)),
     },
-  }),
-  route({
-    ...PAGE,
-    path: "/packages/{kind}/{name}",
-    summary: "A package's page",
-    async handle(call) {
-      const { value } = await call.registry.catalogue.describe(await packageIn(call));
-      const versions = value.versions.map(
-        ({ version, publishedAt, yanked, recalled, reason }) =>
-          html`<li>${version}, ${publishedAt.slice(0, 10)}${yanked ? `, ${recalled ? "recalled" : "yanked"}${reason ? `: ${reason}` : ""}` : ""}</li>`,
-      );
-      return reply(
-        labelOf(value),
-        html`<p>${value.description}</p><pre>kitbag add ${call.base()}/packages/${value.kind}/${value.name}</pre><h2>Versions</h2><ul>${versions}</ul>`,
-      );
-    },
-  }),
-  route({
-    ...PAGE,
-    path: "/setup",
-    summary: "The form behind a one-time link",
-    needs: "nobody",
-    query: z.object({ token: z.string().default("") }),
-    handle: async ({ registry, query: { token } }) =>
-      setupForm(token, (await openLink(registry.db, token)).user?.name),
-  }),
-  route({
-    ...PAGE,
-    method: "POST",
-    path: "/setup",
-    summary: "Send that form",
-    needs: "nobody",
-    takes: "application/x-www-form-urlencoded",
-    async handle({ registry, caller, incoming, base }) {
-      const form = new URLSearchParams((await bytesOf(incoming, 8192)).toString());
-      const [token = "", name = "", password = ""] = ["token", "name", "password"].map(
-        (field) => form.get(field) ?? "",
-      );
-      const { user } = await openLink(registry.db, token);
-      try {
-        const made = await useLink(registry.db, caller.address, token, name, password);
-        return reply(
-          `Welcome, ${made.name}`,
-          html`<p>Now sign in from a terminal:</p><pre>kitbag login ${base()}</pre>`,
-        );
-      } catch (error) {
-        if (!isError(error, "REQUEST_INVALID", "NAME_CONFLICT")) throw error;
-        return setupForm(token, user?.name, name, `${error.message}; ${error.hint}.`);
-      }
-    },
-  }),
-];
+  });
+}
+
+async function sentIn({ incoming, registry }: PageCall, takesFiles: boolean): Promise<Sent> {
+  if (!incoming.headers["content-type"]?.startsWith("multipart/"))
+    return { typed: new URLSearchParams((await bytesOf(incoming, FORM_BYTES)).toString()), files: [] };
+  if (!takesFiles)
+    throw new KitbagError("SIGN_IN_REQUIRED", "you are not signed in", "sign in, and send it again");
+  const typed = new URLSearchParams();
+  const files = [];
+  for (const [name, value] of await multipartOf(incoming, largestUpload(registry.settings.limits))) {
+    if (typeof value === "string") typed.append(name, value);
+    else if (value.name) files.push({ name: value.name, bytes: Buffer.from(await value.arrayBuffer()) });
+  }
+  return { typed, files };
+}

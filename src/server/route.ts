@@ -23,6 +23,9 @@ export interface Call<Who = Caller, Query = unknown, Body = unknown> {
   readonly publicUrl?: string;
 }
 
+/** As much of a call as is known however early it fails. */
+export type Failing = Pick<Call, "incoming" | "caller" | "publicUrl">;
+
 /** "nobody" does not even look at a key, and "key" takes one with any scope. */
 type Needs = "nobody" | "anyone" | "key" | Scope;
 
@@ -38,8 +41,13 @@ export interface Route<N extends Needs = Needs, Query = unknown, Body = unknown,
   readonly takes?: string;
   /** The shape of its JSON, or another media type. */
   readonly gives: z.ZodType<Reply> | string;
-  /** How another tool expects a failure. */
-  readonly failure?: (error: KitbagError) => [body: string, type: string];
+  /** It is for browsers, so OpenAPI leaves it out and nothing may rely on it. */
+  readonly isPage?: boolean;
+  /** How a browser or another tool expects a failure. */
+  readonly failure?: (
+    error: KitbagError,
+    call: Failing,
+  ) => [body: string, type: string, headers?: Readonly<Record<string, string>>];
   handle(
     call: Call<N extends "nobody" | "anyone" ? Caller : SignedIn, Query, Body>,
   ): Promise<NoInfer<Reply> | Response>;

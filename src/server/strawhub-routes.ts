@@ -6,12 +6,12 @@ import { EVERYTHING } from "../core/needs.ts";
 import { count } from "../core/text.ts";
 import { makeTree, treeFile } from "../core/tree.ts";
 import { type Dependency, Kind, type Result } from "../protocol/wire.ts";
-import { publish } from "../registry/publish.ts";
+import { countPublish, publish } from "../registry/publish.ts";
 import { largestUpload, overLimit, packagePath } from "../registry/receive.ts";
 import { search } from "../registry/search.ts";
 import { inRange, preferred } from "../resolve/versions.ts";
-import { bytesOf } from "./body.ts";
-import { countPublish, Paging } from "./package-routes.ts";
+import { multipartOf } from "./body.ts";
+import { Paging } from "./package-routes.ts";
 import { type Call, fileReply, json, type Route, releaseIn, route } from "./route.ts";
 
 const API = "/strawhub/api/v1";
@@ -171,13 +171,8 @@ export const STRAWHUB_ROUTES: readonly Route[] = [
       const { registry, caller, incoming } = call;
       const { kind } = namedIn(call);
       const { limits } = registry.settings;
-      await countPublish(call);
-      const headers = { "content-type": incoming.headers["content-type"] ?? "" };
-      const form = await new Response(await bytesOf(incoming, largestUpload(limits)), { headers })
-        .formData()
-        .catch(() => {
-          throw new KitbagError("REQUEST_INVALID", "the body is not a multipart form");
-        });
+      await countPublish(registry, caller);
+      const form = await multipartOf(incoming, largestUpload(limits));
       const parts = form.getAll("files").filter((part) => typeof part !== "string");
       if (parts.length > limits.files)
         throw overLimit(`the upload has ${count(parts.length, "file")}; the limit is ${limits.files}`);

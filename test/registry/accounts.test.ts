@@ -18,14 +18,12 @@ describe.for(BACK_ENDS)("on %s", (backEnd) => {
     Object.assign(registry, await registry.serve());
     const [path, token] = /\/setup\?token=(\S+)/.exec(registry.printed);
     const send = (fields) =>
-      registry.call("POST /setup", {
-        body: new URLSearchParams({ token, name: "Root", password: PASSWORD, ...fields }),
-      });
+      registry.submit(path, { do: "setUp", name: "Root", password: PASSWORD, ...fields });
     expect(String((await registry.call(`GET ${path}`)).bytes)).toContain("Set up the admin");
     expect(String((await send({ name: '"><b>' })).bytes)).toContain('value="&quot;&gt;&lt;b&gt;"');
     expect((await send({ password: "short" })).status).toBe(400);
     expect((await Promise.all([send(), send({ name: "other" })])).map(({ status }) => status).sort()).toEqual(
-      [200, 404],
+      [303, 404],
     );
     const [{ name }] = (await registry.admin("user list")).users;
     expect((await registry.serve()).printed).not.toContain("setup");

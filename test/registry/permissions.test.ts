@@ -1,4 +1,4 @@
-/** Every route, as every kind of caller. A route without a row here fails the test. */
+/** Every route of the API, as every kind of caller. A route without a row here fails the test. */
 import Ajv from "ajv/dist/2020.js";
 import { expect, test } from "vitest";
 import { archiveOf, BACK_ENDS, Registry } from "../support/registry.ts";
@@ -72,6 +72,8 @@ const ROWS = {
   "POST /api/search": [ANYONE, { lists: true, body: () => ({ q: "public internal private" }) }],
   "POST /api/setup": [always(404), { body: () => ({ token: "x", password: "long enough" }) }],
   "POST /api/login": [always(401), { body: () => WRONG }],
+  "POST /api/login/approvals": [OPEN],
+  "POST /api/login/claim": [always(404), { body: () => ({ token: "x" }) }],
   "POST /api/password": [always(401), { body: () => ({ ...WRONG, name: "ann" }) }],
   "POST /api/session": [always(401), { body: () => ({ ...WRONG, name: "sam" }) }],
   "DELETE /api/session": [ANYONE],
@@ -126,10 +128,6 @@ const ROWS = {
   "GET /strawhub/api/v1/{kinds}/{name}": [READS],
   "GET /strawhub/api/v1/{kinds}/{name}/file": [READS],
   "GET /strawhub/api/v1/{kinds}/{name}/resolve": [READS],
-  "GET /": [ANYONE, { lists: true }],
-  "GET /packages/{kind}/{name}": [READS],
-  "GET /setup": [always(404)],
-  "POST /setup": [always(404)],
   "GET /api/registry": [OPEN],
   "GET /healthz": [OPEN],
   "GET /metrics": [OPEN],

@@ -53,7 +53,7 @@ describe.for(BACK_ENDS)("on %s", (backEnd) => {
     ]);
   });
 
-  test("the corpus is published, found and installed back, and tasks find their skills", {
+  test("the corpus is published, found, shown and installed back, and tasks find their skills", {
     timeout: 900_000,
   }, async (context) => {
     const root = unpack(context);
@@ -117,6 +117,13 @@ describe.for(BACK_ENDS)("on %s", (backEnd) => {
       expect([copy.digest, copy.state], name).toEqual([digest, "ok"]);
       if (kind === "skill")
         expect(snapshot(box.path(copy.paths[0]), [".version"]), name).toEqual(box.files(path));
+    }
+
+    for (const { kind, name } of published) {
+      const page = `/packages/${kind}/${name}`;
+      const [overview, review] = [await registry.page(page), await registry.page(`${page}/review`)];
+      expect(overview, name).toMatch(/Token cost.*<article class="prose">(?!.*notice warn cut).*<\/html>$/s);
+      expect(review, name).toContain("What it can do");
     }
 
     const among = await recall();

@@ -93,6 +93,7 @@ export class Registry {
       headers: { ...(key && { authorization: `Bearer ${key}` }), ...headers },
       body: body?.constructor === Object ? JSON.stringify(body) : body,
       duplex: "half",
+      redirect: "manual",
     });
     const bytes = Buffer.from(await response.arrayBuffer());
     const isJson = response.headers.get("content-type")?.includes("json") && bytes.length > 0;
@@ -132,6 +133,14 @@ export class Registry {
     const { headers } = await this.call("POST /api/session", { body: { name, password } });
     return { key: null, headers: { cookie: headers.get("set-cookie").split(";")[0], origin: this.url } };
   }
+
+  /** Sends a page's form, as the person in `options`. */
+  async submit(path, fields, options) {
+    const reply = await this.call(`POST ${path}`, { ...options, body: new URLSearchParams(fields) });
+    return { ...reply, text: String(reply.bytes), to: reply.headers.get("location") };
+  }
+
+  page = async (path, options) => String((await this.call(`GET ${path}`, options)).bytes);
 
   async folder(name, parent, options = {}) {
     const { status, json } = await this.call("POST /api/folders", {

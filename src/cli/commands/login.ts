@@ -2,7 +2,9 @@ import { readFileSync } from "node:fs";
 import { hostname } from "node:os";
 import { isError, KitbagError } from "../../core/errors.ts";
 import { isLoopback } from "../../core/registry-url.ts";
-import type { Identity, NewKey } from "../../protocol/wire.ts";
+import { sleep } from "../../host/pacing.ts";
+import { openInBrowser } from "../../host/programs.ts";
+import type { Approval, Identity, NewKey } from "../../protocol/wire.ts";
 import { type Login, readLogins, storeLogin } from "../../sources/logins.ts";
 import { RegistryApi } from "../../sources/registry-api.ts";
 import type { Runner } from "../command-row.ts";
@@ -12,34 +14,58 @@ import { openSession, type Session } from "../session.ts";
 
 const piped = (): string => readFileSync(0, "utf8").replace(/^\uFEFF|\r?\n$/g, "");
 
-async function loginFrom(
-  { ctx, confirm }: Session,
-  url: string,
-  { token, user, passwordStdin, scope }: Flags,
-): Promise<Login> {
-  const given =
-    token === "-" ? piped() : (token ?? (user === undefined && !confirm ? ctx.env.KITBAG_TOKEN : undefined));
+const WAYS = [
+  { value: "browser", label: "Approve it in the browser" },
+  { value: "password", label: "Type a name and a password" },
+  { value: "key", label: "Paste an API key" },
+];
+const POLL_MS = 1000;
+
+async function loginFrom(session: Session, url: string, flags: Flags): Promise<Login> {
+  const { ctx, pick } = session;
+  const { token, user, passwordStdin, scope, browser } = flags;
+  if (browser && (token ?? user ?? passwordStdin) !== undefined)
+    throw new KitbagError("USAGE", "`--browser` takes no key, name or password", "choose one way to sign in");
+  const isUnasked = user === undefined && !browser && !pick;
+  const given = token === "-" ? piped() : (token ?? (isUnasked ? ctx.env.KITBAG_TOKEN : undefined));
   if (given?.trim()) return { key: given.trim() };
-  if (passwordStdin ? user === undefined : !confirm)
+  if (!browser && (passwordStdin ? user === undefined : !pick))
     throw new KitbagError(
       "USAGE",
       "there is no terminal to ask in",
-      "pipe a key to `--token -`, or a password to `--user <name> --password-stdin`",
+      "pass `--browser`, pipe a key to `--token -`, or pipe a password to `--user <name> --password-stdin`",
     );
   const ask = async (question: string, isSecret = false): Promise<string> =>
     (await import("../picker.ts")).ask(question, isSecret);
-  const name = user ?? (await ask(`Your name at ${url} (or nothing, to paste a key)`));
-  if (name === "") return { key: (await ask("API key", true)).trim() };
-  const password = passwordStdin ? piped() : await ask("Password", true);
-  const { key, id } = await new RegistryApi(ctx, url, "").json<NewKey>("POST", "/api/login", {
-    name,
-    password,
-    key: {
-      name: `login on ${hostname()}`.slice(0, 100),
-      scopes: scope?.flatMap((one) => one.split(/[\s,]+/)),
-    },
-  });
+  const way = browser ? "browser" : user === undefined ? await pick?.(`Sign in to ${url}`, WAYS) : "password";
+  if (way === "key") return { key: (await ask("API key", true)).trim() };
+  const api = new RegistryApi(ctx, url, "");
+  const request = {
+    name: `login on ${hostname()}`.slice(0, 100),
+    scopes: scope?.flatMap((one) => one.split(/[\s,]+/)),
+  };
+  const { key, id } =
+    way === "browser"
+      ? await approvedKey(session, api, request)
+      : await api.json<NewKey>("POST", "/api/login", {
+          name: user ?? (await ask("Name")),
+          password: passwordStdin ? piped() : await ask("Password", true),
+          key: request,
+        });
   return { key, id };
+}
+
+/** The registry ends the wait, when the request expires. */
+async function approvedKey({ ctx }: Session, api: RegistryApi, request: object): Promise<NewKey> {
+  const { code, token } = await api.json<Approval>("POST", "/api/login/approvals", { key: request });
+  const link = `${api.url}/approve?code=${encodeURIComponent(code)}`;
+  ctx.report.note(`open ${link}, and approve if it shows the code ${code}`);
+  if (ctx.interactive) openInBrowser(ctx, link);
+  for (;;) {
+    await sleep(POLL_MS);
+    const { key } = await api.json<{ key: NewKey | null }>("POST", "/api/login/claim", { token });
+    if (key) return key;
+  }
 }
 
 /** A key that `login` made is of no use to anybody once it is forgotten. */

@@ -1,0 +1,43 @@
+/** The little that the pages leave to a script. All but uploading to the shelf works without it. */
+import { livePreview } from "./editor.ts";
+import { keepChosenFiles } from "./file-form.ts";
+import { uploader } from "./upload.ts";
+
+const each = <E extends HTMLElement>(selector: string, enhance: (element: E) => void): void => {
+  for (const element of document.querySelectorAll<E>(selector)) enhance(element);
+};
+
+function copyButton(button: HTMLElement): void {
+  const code = button.parentElement?.querySelector("code");
+  const word = button.firstElementChild;
+  if (!code || !word) return;
+  button.hidden = false;
+  button.addEventListener("click", async () => {
+    try {
+      await navigator.clipboard.writeText(code.textContent ?? "");
+      word.textContent = "Copied";
+    } catch {
+      // A page that is not https has no clipboard.
+      getSelection()?.selectAllChildren(code);
+      word.textContent = document.execCommand("copy") ? "Copied" : "Selected";
+    }
+    setTimeout(() => word.replaceChildren("Copy"), 1500);
+  });
+}
+
+function enhance(): void {
+  each("[data-copy]", copyButton);
+  each("[data-upload]", uploader);
+  each("form.editor", livePreview);
+  each<HTMLFormElement>("form[enctype]", (form) => keepChosenFiles(form, enhance));
+}
+
+enhance();
+// So that a reload neither sends a form again nor repeats its message.
+history.replaceState(null, "", location.href.replace(/[?&]done=\w*/, ""));
+document.addEventListener("keydown", (event) => {
+  const isTyping = event.target instanceof HTMLElement && event.target.matches("input, textarea, select");
+  if (event.key !== "/" || isTyping || event.ctrlKey || event.metaKey) return;
+  event.preventDefault();
+  document.querySelector<HTMLElement>("input[type=search]")?.focus();
+});

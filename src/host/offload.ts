@@ -1,0 +1,103 @@
+/** Runs jobs on another thread, one at a time, so that no slow one stalls a server. The thread ends while there are none. */
+import { parentPort, Worker } from "node:worker_threads";
+import { type ErrorCode, isError, KitbagError, messageOf } from "../core/errors.ts";
+import { limiter } from "./pacing.ts";
+
+type Jobs = Readonly<Record<string, (...given: never[]) => unknown>>;
+type Answer = { value: unknown } | { error: { code?: ErrorCode; message: string; hint?: string } };
+
+const IDLE_MS = 20_000;
+const MOST_WAITING = 500;
+
+/** The job ran out of time or memory. */
+export class TooHeavy extends KitbagError {
+  constructor() {
+    super(
+      "LIMIT_EXCEEDED",
+      "it is too large or intricate to be read in time",
+      "make its largest files smaller",
+    );
+  }
+}
+
+export class Offload<J extends Jobs> {
+  private worker?: Worker;
+  private idle?: NodeJS.Timeout;
+  private waiting = 0;
+  private readonly inTurn = limiter(1);
+
+  constructor(
+    private readonly file: string,
+    private readonly timeoutMs: number,
+  ) {}
+
+  /** `given` is called only at the job's turn, so that a waiting job holds no bytes. */
+  async run<Name extends keyof J & string>(
+    name: Name,
+    given: () => Promise<Parameters<J[Name]>> | Parameters<J[Name]>,
+  ): Promise<ReturnType<J[Name]>> {
+    if (this.waiting >= MOST_WAITING)
+      throw new KitbagError("UNAVAILABLE", "the registry is too busy just now");
+    this.waiting++;
+    clearTimeout(this.idle);
+    try {
+      const answer = await this.inTurn(async () => this.ask([name, await given()]));
+      if ("value" in answer) return answer.value as ReturnType<J[Name]>;
+      const { code, message, hint } = answer.error;
+      throw code ? new KitbagError(code, message, hint) : new Error(message);
+    } finally {
+      if (--this.waiting === 0) this.idle = setTimeout(() => this.end(), IDLE_MS).unref();
+    }
+  }
+
+  private ask(question: unknown): Promise<Answer> {
+    this.worker ??= new Worker(this.file, {
+      resourceLimits: { maxOldGenerationSizeMb: 1024, maxYoungGenerationSizeMb: 8 },
+    });
+    const { worker } = this;
+    let timer: NodeJS.Timeout | undefined;
+    return new Promise<Answer>((resolve, reject) => {
+      const fail = (error: NodeJS.ErrnoException): void => {
+        this.end();
+        reject(error.code === "ERR_WORKER_OUT_OF_MEMORY" ? new TooHeavy() : error);
+      };
+      timer = setTimeout(() => fail(new TooHeavy()), this.timeoutMs);
+      worker.removeAllListeners("error").on("error", fail).once("message", resolve).postMessage(question);
+      worker.unref();
+    }).finally(() => clearTimeout(timer));
+  }
+
+  private end(): void {
+    void this.worker
+      ?.removeAllListeners("error")
+      .on("error", () => {})
+      .terminate();
+    this.worker = undefined;
+  }
+}
+
+/** The other thread's side. */
+export function answerWith(jobs: Jobs): void {
+  parentPort?.on("message", ([name, given]: [string, unknown]) => {
+    let answer: Answer;
+    try {
+      answer = { value: jobs[name]?.(...(withBuffers(given) as never[])) };
+    } catch (error) {
+      answer = {
+        error: isError(error)
+          ? { code: error.code, message: error.message, hint: error.hint }
+          : { message: (error as Error).stack ?? messageOf(error) },
+      };
+    }
+    parentPort?.postMessage(answer);
+  });
+}
+
+/** A Buffer arrives as a plain Uint8Array. */
+function withBuffers(value: unknown): unknown {
+  if (value instanceof Uint8Array) return Buffer.from(value.buffer, value.byteOffset, value.length);
+  if (Array.isArray(value)) return value.map(withBuffers);
+  if (value === null || typeof value !== "object" || Object.getPrototypeOf(value) !== Object.prototype)
+    return value;
+  return Object.fromEntries(Object.entries(value).map(([key, inner]) => [key, withBuffers(inner)]));
+}

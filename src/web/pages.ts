@@ -1,0 +1,25 @@
+/** Every page. */
+
+import { dependencies } from "./package/dependencies.tsx";
+import { file, files, rawFile } from "./package/files.tsx";
+import { install } from "./package/install.tsx";
+import { overview } from "./package/overview.tsx";
+import { review } from "./package/review.tsx";
+import { settings } from "./package/settings.tsx";
+import { compare, diffFile, versions } from "./package/versions.tsx";
+import type { Page } from "./page.ts";
+import { account } from "./pages/account.tsx";
+import { audit, users } from "./pages/admin.tsx";
+import { home, search } from "./pages/find.tsx";
+import { publishing } from "./pages/publish.tsx";
+import { approve, login, setup } from "./pages/sign-in.tsx";
+import { exemplar } from "./shelf/exemplar.tsx";
+import { asset, newRecipe } from "./shelf/file.tsx";
+import { folder, shelf } from "./shelf/folder.tsx";
+
+export const PAGES: readonly Page[] = [
+  ...[home, search, publishing],
+  ...[overview, install, files, file, rawFile, versions, compare, diffFile, dependencies, review, settings],
+  ...[login, setup, approve, account, users, audit],
+  ...[shelf, folder, newRecipe, asset, exemplar],
+];

@@ -1,0 +1,92 @@
+/** Publishing by upload. */
+import { count, formatBytes } from "../../core/text.ts";
+import { Access } from "../../protocol/wire.ts";
+import { packageFrom } from "../../registry/chosen-files.ts";
+import { countPublish, publish } from "../../registry/publish.ts";
+import { Choices, Form, Submit } from "../forms.tsx";
+import { ACCESS_OPTIONS } from "../package/settings.tsx";
+import { page } from "../page.ts";
+import { Copyable, packageUrl } from "../parts.tsx";
+
+export const publishing = page({
+  path: "/publish",
+  needs: "person",
+  takesFiles: true,
+  async view({ registry, base }) {
+    const { files, fileBytes, bytes } = registry.settings.limits;
+    return {
+      title: "Publish",
+      body: (
+        <div class="column">
+          <h1>Publish</h1>
+          <p class="lead">
+            A package is checked and scanned first. A version never changes once it is published.
+          </p>
+          <div class="halves">
+            <section class="card">
+              <h2>By upload</h2>
+              <Form do="publish" class="stack" hasFiles>
+                <label class="field">
+                  <span>An archive</span>
+                  <input type="file" name="archive" accept=".zip,.gz,.tgz,.skill,.md" />
+                  <small>A .zip or .tar.gz, or a SKILL.md or ROLE.md alone.</small>
+                </label>
+                <label class="field">
+                  <span>Or a folder</span>
+                  <input type="file" name="folder" webkitdirectory="" />
+                  <small>
+                    At most {count(files, "file")}, {formatBytes(fileBytes)} each and {formatBytes(bytes)} in
+                    all.
+                  </small>
+                </label>
+                <Choices
+                  legend="Who can read it"
+                  name="access"
+                  type="radio"
+                  chosen={[""]}
+                  options={[["", "As before", "internal, for a new package"], ...ACCESS_OPTIONS]}
+                />
+                <Submit>Publish</Submit>
+              </Form>
+            </section>
+            <section class="card">
+              <h2>From a terminal</h2>
+              <Copyable text={`kitbag login ${base} --browser`} label="the login command" />
+              <Copyable text="kitbag publish ./my-skill" label="the publish command" />
+              <p>
+                That honours <code>.gitignore</code>, which an upload does not. With <code>--all</code> it
+                sends a whole repository, in the order of its dependencies.
+              </p>
+            </section>
+          </div>
+        </div>
+      ),
+    };
+  },
+  actions: {
+    async publish({ registry, caller, sent }, field) {
+      await countPublish(registry, caller);
+      const chosen = await packageFrom(sent?.files ?? [], registry.settings.limits);
+      const published = await publish(registry, caller, {
+        ...chosen,
+        access: Access.safeParse(field("access")).data,
+      });
+      const to = packageUrl(published, published.version);
+      if (published.warnings.length === 0) return { to, done: published.created ? "published" : "unchanged" };
+      return {
+        title: "Published",
+        body: (
+          <div class="narrow">
+            <h1>Published</h1>
+            {published.warnings.map((text) => (
+              <p class="notice warn">{text}.</p>
+            ))}
+            <a class="button primary" href={to}>
+              See {published.name} {published.version}
+            </a>
+          </div>
+        ),
+      };
+    },
+  },
+});

@@ -1,0 +1,141 @@
+/** The ways in: a one-time link, a password, and approving a terminal. */
+import { openLink, signInPerson, useLink } from "../../registry/accounts.ts";
+import { answerApproval, waitingWith } from "../../registry/approvals.ts";
+import { endSession, startSession } from "../../registry/sessions.ts";
+import { Form, Hidden, Input, NewPassword, Submit } from "../forms.tsx";
+import { page, type View } from "../page.ts";
+import { SCOPE_TEXTS } from "./account.tsx";
+
+/** Only a path of this site, so that no link can send somebody elsewhere as they sign in. */
+const ownPath = (typed = ""): string => (/^\/(?![/\\])[!-~]*$/.test(typed) ? typed : "/");
+
+export const login = page({
+  path: "/login",
+  needs: "anyone",
+  view: async ({ caller, query, sent }) =>
+    caller.session && !sent
+      ? { to: ownPath(query.next) }
+      : {
+          title: "Sign in",
+          body: (
+            <div class="card small">
+              <h1>Sign in</h1>
+              <Form do="signIn" class="stack">
+                <Input label="Name" name="name" autocomplete="username" />
+                <Input label="Password" name="password" type="password" autocomplete="current-password" />
+                <Submit>Sign in</Submit>
+              </Form>
+              <p class="quiet">No account, or a forgotten password? An admin can send you a link.</p>
+            </div>
+          ),
+        },
+  actions: {
+    signIn: async ({ registry, caller, query }, field) => ({
+      to: ownPath(query.next),
+      session: await signInPerson(registry.db, caller.address, field("name").slice(0, 64), field("password")),
+    }),
+    signOut: ({ registry, caller }) =>
+      endSession(registry.db, caller).then(() => ({ to: "/", done: "signedOut", session: null })),
+  },
+});
+
+export const setup = page({
+  path: "/setup",
+  needs: "anyone",
+  async view({ registry, query: { token = "" } }) {
+    const { user } = await openLink(registry.db, token);
+    const title = user ? "Choose a password" : "Set up the admin";
+    return {
+      title,
+      body: (
+        <div class="card small">
+          <h1>{title}</h1>
+          {!user && <p>This first account can invite others and manage every package.</p>}
+          <Form do="setUp" class="stack">
+            <Input
+              label="Name"
+              name="name"
+              value={user?.name}
+              readonly={user !== undefined}
+              autocomplete="username"
+            />
+            <NewPassword name="password" label="Password" />
+            <Submit>Save and sign in</Submit>
+          </Form>
+        </div>
+      ),
+    };
+  },
+  actions: {
+    async setUp({ registry: { db }, caller: { address }, query: { token = "" } }, field) {
+      const user = await useLink(db, address, token, field("name"), field("password"));
+      return {
+        to: "/",
+        done: "welcome",
+        session: await db.write((tx) => startSession(tx, { user, address })),
+      };
+    },
+  },
+});
+
+const answered = (title: string, text: string): View => ({
+  title,
+  body: (
+    <div class="card small">
+      <h1>{title}</h1>
+      <p>{text}</p>
+    </div>
+  ),
+});
+
+export const approve = page({
+  path: "/approve",
+  needs: "person",
+  async view({ registry, caller, query }) {
+    const { code, name, scopes, address } = await waitingWith(registry.db, query.code ?? "");
+    return {
+      title: "Approve a sign-in",
+      body: (
+        <div class="card small">
+          <h1>Approve a sign-in</h1>
+          <p>
+            Approve only if you have just run <code>kitbag login</code>, and your terminal shows this code.
+          </p>
+          <p class="code">{code}</p>
+          <dl class="pairs">
+            <dt>Key</dt>
+            <dd>{name}</dd>
+            <dt>Asked from</dt>
+            <dd>{address}</dd>
+          </dl>
+          <p class="label">As {caller.user.name}, it will be able to</p>
+          <ul class="steps">
+            {scopes.map((scope) => (
+              <li>{SCOPE_TEXTS[scope]}</li>
+            ))}
+          </ul>
+          <div class="buttons">
+            <Form do="approve">
+              <Hidden name="code" value={code} />
+              <Submit>Approve</Submit>
+            </Form>
+            <Form do="deny">
+              <Hidden name="code" value={code} />
+              <button type="submit">Deny</button>
+            </Form>
+          </div>
+        </div>
+      ),
+    };
+  },
+  actions: {
+    approve: ({ registry, caller }, field) =>
+      answerApproval(registry.db, caller, field("code"), "approved").then(() =>
+        answered("Approved", "Your terminal is signing in. You can close this tab."),
+      ),
+    deny: ({ registry, caller }, field) =>
+      answerApproval(registry.db, caller, field("code"), "denied").then(() =>
+        answered("Denied", "That terminal gets no key."),
+      ),
+  },
+});

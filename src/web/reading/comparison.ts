@@ -1,0 +1,46 @@
+/** Two versions side by side: the reviewer's summary, and as much of the diff as a page can hold. */
+import type { Named } from "../../core/kinds.ts";
+import type { Tree } from "../../core/tree.ts";
+import { formatHunk, hunksOf } from "../../merge/lines.ts";
+import type { Notice } from "../../review/notices.ts";
+import { type FileChange, review, sizeOf } from "../../review/review.ts";
+import { shortened } from "./analysis.ts";
+import { diffListing, ROOM, type Shown } from "./listing.ts";
+
+export interface Comparison {
+  readonly notices: readonly Notice[];
+  readonly size: readonly string[];
+  readonly files: readonly (Omit<FileChange, "diff"> & Shown)[];
+}
+
+const MOST_VALUES = 100;
+
+export function comparison(named: Named, before: Tree, after: Tree): Comparison {
+  const found = review(named, { tree: before }, { tree: after });
+  // The short ones are served first, so that one huge file hides no other.
+  const room = { ...ROOM };
+  const shown = new Map(
+    found.files
+      .toSorted((a, b) => a.diff.length - b.diff.length)
+      .map(({ path, diff }) => [path, diffListing(diff, room)]),
+  );
+  return {
+    notices: found.notices.map(({ values, ...rest }) => ({
+      ...rest,
+      values: [
+        ...values.slice(0, MOST_VALUES).map(shortened),
+        ...(values.length > MOST_VALUES ? [`and ${values.length - MOST_VALUES} more`] : []),
+      ],
+    })),
+    size: sizeOf(found),
+    files: found.files.map(({ diff: _, ...file }) => ({ ...file, ...(shown.get(file.path) as Shown) })),
+  };
+}
+
+export const wholeDiff = (named: Named, before: Tree, after: Tree): string =>
+  review(named, { tree: before }, { tree: after })
+    .files.map(({ diff }) => `${diff}\n`)
+    .join("");
+
+export const textDiff = (before: string, after: string): Shown =>
+  diffListing(hunksOf(before, after).flatMap(formatHunk).join("\n"));

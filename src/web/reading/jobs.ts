@@ -1,0 +1,20 @@
+/** What the pages have done on the server's other thread. They import only this table's type. */
+import type { TreeFile } from "../../core/tree.ts";
+import { textOf } from "../../review/review.ts";
+import { analysis } from "./analysis.ts";
+import { comparison, textDiff, wholeDiff } from "./comparison.ts";
+import { listing, type Shown } from "./listing.ts";
+import { markdown } from "./markdown.ts";
+
+export const JOBS = {
+  analysis,
+  comparison,
+  markdown,
+  textDiff,
+  wholeDiff,
+  /** Null for a file that is not text. */
+  listing(file: TreeFile, around: number): Shown | null {
+    const text = textOf(file);
+    return text === undefined ? null : listing(file.path, text, around);
+  },
+};

@@ -1,0 +1,201 @@
+/**
+ * Renders Markdown for somebody who must know all that an agent will read in it. So raw HTML is shown as its
+ * source, and what a renderer usually drops (comments, titles, link definitions, surplus cells) is shown marked.
+ */
+import { posix } from "node:path";
+import MarkdownIt, { type Env, type RendererRule, type StateBlock, type StateCore } from "markdown-it";
+import { bodyOf } from "../../core/frontmatter.ts";
+import { decodeText } from "../../core/text.ts";
+import { escaped, highlighted } from "./highlight.ts";
+import { ROOM, type Shown } from "./listing.ts";
+
+/** A page, and for a file its bytes. */
+export interface Target {
+  readonly href: string;
+  readonly src?: string;
+}
+
+/** What relative links can lead to. */
+export interface Neighbours {
+  /** The path of the file itself. */
+  readonly from: string;
+  /** By path. */
+  readonly targets: ReadonlyMap<string, Target>;
+}
+
+export interface Rendered extends Shown {
+  /** The frontmatter, highlighted. */
+  readonly head: string;
+}
+
+interface State extends Env, Neighbours {
+  readonly ids: Map<string, number>;
+  /** What follows the text of each link that is open. */
+  readonly closers: string[];
+}
+
+/** Keeps a heading's id apart from the page's own. */
+const ID = "md-";
+const DEEPEST = 20;
+const md = new MarkdownIt({ html: true, linkify: true }).disable(["html_block", "strip_references"]);
+md.linkify.set({ fuzzyLink: false, fuzzyEmail: false });
+
+export function markdown(bytes: Buffer, neighbours: Neighbours): Rendered {
+  const [text, body] = [decodeText(bytes), bodyOf(bytes)];
+  const state: State = { ...neighbours, ids: new Map(), closers: [] };
+  const shown = body
+    .slice(0, ROOM.characters)
+    .split("\n", 2 * ROOM.lines)
+    .join("\n");
+  const head = text.slice(0, text.length - body.length).replace(/\r\n?/g, "\n");
+  return {
+    head: highlighted(head.slice(0, ROOM.characters).trim(), "yaml"),
+    html: md.render(shown, state),
+    isCut: shown.length < body.length || head.length > ROOM.characters,
+  };
+}
+
+const unseen = (what: string, text: string, tag = "span"): string =>
+  `<${tag} class="unseen"><small>${what}</small> ${escaped(text)}</${tag}>`;
+
+function decoded(url: string): string {
+  try {
+    return decodeURIComponent(url);
+  } catch {
+    return url;
+  }
+}
+
+const isOutside = (url: string): boolean => /^(https?:|mailto:|\/\/)/i.test(url);
+
+function targetOf(url: string, { from, targets }: State): Target | undefined {
+  const path = decoded(url.replace(/[?#].*/s, "")).normalize();
+  // Skills often write paths from the package's top, wherever the file is.
+  return [posix.dirname(from), "."]
+    .map((folder) => targets.get(posix.join(folder, path).replace(/\/$/, "")))
+    .find(Boolean);
+}
+
+function image(src: string, alt: string, state: State): string {
+  const found = !isOutside(src) && targetOf(src, state)?.src;
+  if (found)
+    return `<span class="figure"><img src="${escaped(found)}" alt="" loading="lazy">${escaped(alt)}</span>`;
+  // Fetching it would tell its host who is reading.
+  return unseen(isOutside(src) ? "outside image" : "missing image", `${alt} ${decoded(src)}`.trim());
+}
+
+/** A comment may hold blank lines, where a paragraph would end. */
+md.block.ruler.before(
+  "html_block",
+  "comment",
+  (state: StateBlock, start: number, end: number, silent: boolean): boolean => {
+    const lineAt = (line: number): string => state.getLines(line, line + 1, state.blkIndent, false);
+    if (!/^ {0,3}<!--/.test(lineAt(start))) return false;
+    if (silent) return true;
+    let last = start;
+    while (last < end - 1 && !lineAt(last).includes("-->")) last++;
+    state.line = last + 1;
+    state.push("comment", "", 0).content = state.getLines(start, state.line, state.blkIndent, false);
+    return true;
+  },
+  { alt: ["paragraph", "reference", "blockquote"] },
+);
+
+/** The parser drops what is nested past its limit. */
+md.block.ruler.before("table", "deep", (state: StateBlock, start: number): boolean => {
+  if (state.level < DEEPEST) return false;
+  state.line = start + 1;
+  state.push("code_block", "code", 0).content = state.getLines(start, state.line, 0, false);
+  return true;
+});
+
+/** Gives the tokens what only the source has. */
+md.core.ruler.push("sources", ({ src, tokens }: StateCore): void => {
+  const lines = src.split("\n");
+  let [row, cells] = ["", 0];
+  for (const token of tokens) {
+    const { type, map } = token;
+    if (type === "reference_definition") token.content = lines.slice(...(map ?? [])).join("\n");
+    if (type === "tr_open") [row, cells] = [lines[map?.[0] ?? -1] ?? "", 0];
+    if (type === "td_open") cells++;
+    if (type === "tr_close" && cells > 0)
+      token.content = row
+        .replace(/^[\s>]*\|?|\| ?$/g, "")
+        .split(/(?<!\\)\|/)
+        .slice(cells)
+        .join("|")
+        .trim();
+  }
+});
+
+type Token = StateCore["tokens"][number];
+const attribute = (token: Token, name: string): string => String(token.attrGet(name) ?? "");
+const titleOf = (token: Token): string =>
+  token.attrGet("title") ? unseen("title", attribute(token, "title")) : "";
+const levelOf = ({ tag }: Token): number => Math.min(6, Number(tag[1]) + 1);
+const cell = (token: Token): string =>
+  `<${token.tag}${attribute(token, "style").replace(/^text-align:(\w+)/, ' class="$1"')}>`;
+
+const RULES: Readonly<Record<string, (token: Token, state: State, next: Token | undefined) => string>> = {
+  comment: ({ content }) => unseen("comment", content.trim(), "div"),
+  reference_definition: ({ content }) => unseen("link definition", content.trim(), "div"),
+  html_inline({ content }, state) {
+    if (/^<br\s*\/?>$/i.test(content)) return "<br>";
+    if (content.startsWith("<!--")) return unseen("comment", content);
+    const src = /^<img\s(?:[^>]*\s)?src=["']([^"']*)/i.exec(content)?.[1];
+    const shown =
+      src !== undefined && !isOutside(src) && targetOf(src, state)?.src ? image(src, "", state) : "";
+    return `${shown}<code class="tag">${escaped(content)}</code>`;
+  },
+  image: (token, state) => image(attribute(token, "src"), token.content, state) + titleOf(token),
+  link_open(token, state, next) {
+    const url = attribute(token, "href");
+    const fragment = /#(.+)/s.exec(url)?.[1]?.replace(/^(?!L\d+$)/, ID) ?? "";
+    const page = url.startsWith("#") ? (fragment ? "" : "#") : targetOf(url, state)?.href;
+    const href = isOutside(url)
+      ? url
+      : page === undefined
+        ? undefined
+        : `${page}${fragment && "#"}${fragment}`;
+    const hides = next?.type === "link_close" || /%20.*%20/.test(url);
+    const note =
+      href === undefined ? unseen("not here", decoded(url)) : hides ? unseen("link", decoded(url)) : "";
+    const isLink = href !== undefined && next?.type !== "link_close";
+    state.closers.push(`${isLink ? "</a>" : ""}${note}${titleOf(token)}`);
+    return isLink
+      ? `<a href="${escaped(href)}"${isOutside(url) ? ' rel="nofollow noreferrer ugc"' : ""}>`
+      : "";
+  },
+  link_close: (_token, state) => state.closers.pop() ?? "",
+  code_inline({ content }, state) {
+    const target = state.closers.length === 0 && !/[#?]/.test(content) ? targetOf(content, state) : undefined;
+    const code = `<code>${escaped(content)}</code>`;
+    return target?.src ? `<a href="${escaped(target.href)}">${code}</a>` : code;
+  },
+  fence({ info, content }) {
+    const [language = ""] = info.trim().split(/\s/);
+    const note = /^[\w+#.-]{0,16}$/.test(info.trim()) ? "" : unseen("label", info.trim(), "div");
+    return `${note}<pre><code>${highlighted(content, language.toLowerCase())}</code></pre>`;
+  },
+  heading_open(token, { ids }, next) {
+    const words = (next?.children ?? []).map(({ content }) => content).join("");
+    const slug = words
+      .toLowerCase()
+      .replace(/[^\p{L}\p{N} _-]/gu, "")
+      .replaceAll(" ", "-")
+      .slice(0, 200);
+    const earlier = ids.get(slug) ?? 0;
+    ids.set(slug, earlier + 1);
+    return `<h${levelOf(token)} id="${ID}${slug}${earlier > 0 ? `-${earlier}` : ""}">`;
+  },
+  heading_close: (token) => `</h${levelOf(token)}>`,
+  table_open: () => '<div class="scrolls" tabindex="0"><table>',
+  table_close: () => "</table></div>",
+  th_open: cell,
+  td_open: cell,
+  tr_close: ({ content }) => `${content && `<td>${unseen("surplus cell", content)}</td>`}</tr>`,
+};
+
+for (const [name, rule] of Object.entries(RULES))
+  md.renderer.rules[name] = ((tokens, at, _options, state) =>
+    rule(tokens[at] as Token, state as State, tokens[at + 1])) satisfies RendererRule;

@@ -1,0 +1,92 @@
+/** The lists of what a folder holds. */
+import { formatBytes } from "../../core/text.ts";
+import type { RankedRecipe } from "../../pack/brief.ts";
+import type { Asset, Recipe, Vos } from "../../protocol/shelf.ts";
+import { Badge, type Element, Table, Time } from "../parts.tsx";
+import { assetUrl, bytesUrl, folderUrl } from "./frame.tsx";
+
+export function Recipes({ recipes }: { recipes: readonly (Recipe & Partial<RankedRecipe>)[] }): Element {
+  const deeper = new Map(recipes.map(({ folderSlug, folderName }) => [folderSlug, folderName]));
+  return (
+    <ol class="recipes">
+      {recipes.map((one) => (
+        <li class={one.overriddenIn ? "overridden" : undefined}>
+          <p>
+            <a href={assetUrl(one.id)}>{one.filename}</a>{" "}
+            {one.isOwn && <Badge tone="good">this folder</Badge>}
+            {one.isOwn === false && (
+              <Badge>
+                from <a href={folderUrl(one.folderId)}>{one.folderName}</a>
+              </Badge>
+            )}{" "}
+            {one.overriddenIn && <Badge tone="warn">overridden in {deeper.get(one.overriddenIn)}</Badge>}
+          </p>
+          <p class="facts">
+            {one.description && <span>{one.description.slice(0, 200)}</span>}
+            <Time at={one.updatedAt} />
+          </p>
+        </li>
+      ))}
+    </ol>
+  );
+}
+
+export function Exemplars({ exemplars }: { exemplars: readonly Vos[] }): Element | null {
+  if (exemplars.length === 0) return null;
+  return (
+    <ul class="exemplars">
+      {exemplars.map(({ id, title, thumbnailAssetId, updatedAt }) => (
+        <li>
+          <a href={`/shelf/exemplars/${id}`}>
+            {thumbnailAssetId ? (
+              <img src={bytesUrl(thumbnailAssetId)} alt="" loading="lazy" />
+            ) : (
+              <span class="blank" aria-hidden="true">
+                {"{ }"}
+              </span>
+            )}
+            {title}
+          </a>
+          <Time at={updatedAt} />
+        </li>
+      ))}
+    </ul>
+  );
+}
+
+export function Assets({ assets }: { assets: readonly Asset[] }): Element | null {
+  if (assets.length === 0) return null;
+  return (
+    <Table
+      heads={["File", "Size", "Updated"]}
+      rows={assets.map((one) => [
+        <a href={assetUrl(one.id)}>{one.filename}</a>,
+        formatBytes(one.size),
+        <Time at={one.updatedAt} />,
+      ])}
+    />
+  );
+}
+
+/** The script sends the files, through the API's three steps. */
+export function Uploader({ folderId }: { folderId: string }): Element {
+  return (
+    <>
+      <div class="drop" data-upload={folderId} hidden>
+        <label>
+          Drop files anywhere on this page, or <span class="link">choose them</span>
+          <input type="file" multiple class="aloud" />
+        </label>
+        <ul aria-live="polite" />
+        <a href={folderUrl(folderId)} data-reload hidden>
+          Show what was uploaded
+        </a>
+      </div>
+      <noscript>
+        <p class="quiet">
+          Uploading needs JavaScript, or <code>kitbag asset upload</code>.
+        </p>
+      </noscript>
+    </>
+  );
+}
