@@ -12,7 +12,13 @@ export function addressOf({ ctx, scope }: Session, typed?: string): string {
   return url;
 }
 
-export const connect = (session: Session): RegistryApi => new RegistryApi(session.ctx, addressOf(session));
+export function connect(session: Session): RegistryApi {
+  const { ctx } = session;
+  const api = new RegistryApi(ctx, addressOf(session));
+  if (api.key && ctx.env.KITBAG_TOKEN && ctx.registry === undefined)
+    ctx.report.note("this uses your sign-in; KITBAG_TOKEN counts only with KITBAG_REGISTRY or `--registry`");
+  return api;
+}
 
 export function accessOf(typed: string | undefined): Access | undefined {
   if (typed === undefined || typed === "public" || typed === "internal" || typed === "private") return typed;

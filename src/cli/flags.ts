@@ -184,7 +184,7 @@ export const FLAGS: Readonly<
   to: ["--to <folder>", "the folder, by name, slug or id"],
   unfile: ["--unfile", "take it out of its folder"],
   asset: ["--asset <asset>", "replace this recipe: its id, its file name, or folder/name"],
-  ifMatch: ["--if-match <etag>", "refuse if the recipe has changed since it had this etag"],
+  ifMatch: ["--if-match <etag>", "refuse if the recipe has changed since it had this etag or revision"],
   title: ["--title <text>", "by default the config's title, or else its file's name"],
   thumbnail: ["--thumbnail <file>", "a picture of it"],
   target: ["--target <client>", "codex, claude-code or opencode"],

@@ -24,6 +24,9 @@ export interface Session {
   readonly toolConsent: Consent;
 }
 
+/** What some clients pass to an MCP server for a variable that is not set. */
+const UNEXPANDED = /^\$?\{(env:)?KITBAG_HOME\}$/;
+
 const DRY_RUN: Consent = { wayTo: "a real run asks first" };
 
 export function openSession(flags: Flags, out: Output): Session {
@@ -39,7 +42,7 @@ export function openSession(flags: Flags, out: Output): Session {
     cwd,
     cwdChosen: flags.dir !== undefined,
     home,
-    kitbagHome: absolutePath(env.KITBAG_HOME || "~/.kitbag", process.cwd(), home),
+    kitbagHome: absolutePath(env.KITBAG_HOME?.replace(UNEXPANDED, "") || "~/.kitbag", process.cwd(), home),
     env,
     registry: registry ? registryUrl(registry) : undefined,
     offline: flags.offline ?? false,

@@ -1,7 +1,7 @@
 /** A profile or an injection as values that know their file and line. Every scalar is text until it is asked to be more. */
 import * as yaml from "js-yaml";
 import { KitbagError } from "../core/errors.ts";
-import { closest, decodeText, formatBytes } from "../core/text.ts";
+import { closest, decodeWriting, formatBytes } from "../core/text.ts";
 import { isFields } from "../core/values.ts";
 
 export interface Place {
@@ -29,6 +29,15 @@ interface Shared {
   visited: number;
 }
 
+/** Items of a list whose text YAML cuts short, as in `- Link to issue #12`. */
+export const cutShort = (text: string, file: string): string[] =>
+  text.split(/\r\n?|\n/).flatMap((line, at) => {
+    const tail = /^\s*- [^\s"'|>#[{][^#]*\S (#[^\s#].*)/.exec(line)?.[1];
+    return tail
+      ? `${spot({ file, line: at + 1 })}: YAML reads "${tail}" as a comment; if it is part of the rule, put the rule in quotes`
+      : [];
+  });
+
 export function parseDocument(bytes: Buffer, file: string): Value {
   if (bytes.length > MOST.bytes)
     throw invalid(
@@ -36,7 +45,7 @@ export function parseDocument(bytes: Buffer, file: string): Value {
       `it is over the limit of ${formatBytes(MOST.bytes)}`,
       "move long text into a resource",
     );
-  const text = decodeText(bytes).replace(/\r\n?/g, "\n");
+  const text = decodeWriting(bytes).replace(/\r\n?/g, "\n");
   const parts: Shared["parts"] = new WeakMap();
   const open: Read[][] = [[]];
   try {
@@ -57,7 +66,9 @@ export function parseDocument(bytes: Buffer, file: string): Value {
       throw invalid(
         at,
         `it does not parse: ${error.reason}`,
-        'indent with spaces, and put text that has ": " or starts with a mark in quotes',
+        file.endsWith(".json")
+          ? "check its commas, quotes and brackets"
+          : 'indent with spaces, and put text that has ": " or starts with a mark in quotes',
       );
     const key = /^["']?([^"':\n]*)/.exec(text.slice(error.mark.position))?.[1];
     throw invalid(at, `the duplicate key "${key}" would hide the first`, "join the two");

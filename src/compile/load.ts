@@ -2,9 +2,9 @@
 import { isError, KitbagError } from "../core/errors.ts";
 import { LIMITS } from "../core/limits.ts";
 import { parentOf } from "../core/paths.ts";
-import { decodeText, didYouMean } from "../core/text.ts";
+import { decodeText, decodeWriting, didYouMean, utf16Order } from "../core/text.ts";
 import { sha256, withLf } from "../core/tree.ts";
-import { invalid, parseDocument, type Value } from "./document.ts";
+import { cutShort, invalid, parseDocument, type Value } from "./document.ts";
 import { PROFILE_KEYS, Profile } from "./profile.ts";
 
 /** Every path here is from the top profile's folder, with "/". */
@@ -28,7 +28,7 @@ export interface Loaded {
   readonly contents: ReadonlyMap<string, Buffer>;
 }
 
-const hashOfText = (bytes: Buffer): string => sha256(decodeText(bytes).replace(/\r\n?/g, "\n"));
+const hashOfText = (bytes: Buffer): string => sha256(decodeWriting(bytes).replace(/\r\n?/g, "\n"));
 
 /** With neither path, it is the default workflow. */
 export async function loadProfile(
@@ -95,6 +95,7 @@ export async function loadProfile(
     if (other) throw id.error(`is "${id.text()}", as in ${files.show(other)}`, "give each file its own id");
     owners.set(id.text(), path);
     fileHashes[path] = hashOfText(bytes);
+    profile.warnings.push(...cutShort(decodeWriting(bytes), files.show(path)));
     profile.addFile(top, (typed) => files.locate(parentOf(path), typed));
   }
 
@@ -114,7 +115,8 @@ export async function loadProfile(
         "its path starts at the file that names it",
       );
     // The same checkout must give the same bundle on Windows.
-    contents.set(source, /\.(bat|cmd)$/i.test(source) ? bytes : (withLf(bytes) ?? bytes));
+    const plain = utf16Order(bytes) && /\.(md|txt)$/i.test(source) ? Buffer.from(decodeText(bytes)) : bytes;
+    contents.set(source, /\.(bat|cmd)$/i.test(source) ? bytes : (withLf(plain) ?? plain));
   }
   return { profile, topPath, fileHashes, contents, injectionHash: injection && hashOfText(injection) };
 }

@@ -82,6 +82,7 @@ const byReach = (value: Value): [Reach, Value][] =>
   Object.entries(value.map(["default", ...STAGE_KEYS], BY_NAME)) as [Reach, Value][];
 
 export class Profile {
+  readonly warnings: string[] = [];
   /** The ids of its files, includes first. */
   readonly order: string[] = [];
   readonly settings: Partial<
@@ -136,6 +137,7 @@ export class Profile {
 
   /** One-off rules, on top of all that is there. */
   inject(document: Value, locate: Locate): void {
+    if (document.isAbsent) throw document.error("is empty", "give it a rule, or drop `--inject`");
     const top = document.map(["rename", ...SHARED_KEYS]);
     this.addShared(top, ["display_name", "short_description", "default_prompt"], locate);
     const { prefix, stages } = top.rename.map(["prefix", "stages"]);

@@ -121,6 +121,12 @@ export function workflowOf(profile: Profile, asPlugin: boolean): Workflow {
 
   const used = new Set(routes.flatMap(({ overlays }) => overlays));
   const warnings = [
+    ...profile.warnings,
+    ...(!enabled.includes("seal") && enabled.some((key) => STAGES[key].runner === "runs")
+      ? [
+          `${spot((profile.stages.seal.enabled as Value).at)}: with the stage seal off nothing here can lock a plan, and only a locked plan is carried out`,
+        ]
+      : []),
     ...[...profile.overlays].flatMap(([name, { at }]) =>
       used.has(name)
         ? []

@@ -124,3 +124,10 @@ export function refuseNewer(file: string, version: unknown, known: number): void
     `${file} has format version ${version}, which is newer than the version ${known} that this kitbag reads`,
   );
 }
+
+export const unkeptNumber = (where: string, number: string): KitbagError =>
+  new KitbagError(
+    "REQUEST_INVALID",
+    `${where} has the number ${number.slice(0, 40)}, which is too large to be kept exactly`,
+    "put it in quotes",
+  );

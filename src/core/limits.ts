@@ -17,4 +17,4 @@ export const LIMITS = {
 /** Of a package that is published, unless the registry's operator says otherwise. */
 export const PUBLISHED = { files: 100, fileBytes: 10 * MB, bytes: 50 * MB };
 
-export const SHELF = { levels: 5, recipeBytes: MB, assetBytes: 200 * MB };
+export const SHELF = { levels: 5, titleLength: 300, recipeBytes: MB, assetBytes: 200 * MB };

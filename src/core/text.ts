@@ -1,4 +1,5 @@
 /** Small helpers for the words in messages. */
+import { isUtf8 } from "node:buffer";
 
 /** A control character. `\p{Cc}` says the same, but each pattern that uses it costs a millisecond to compile. */
 export const CONTROL = /[^ -~\xA0-\uFFFF]/;
@@ -85,6 +86,17 @@ export function decodeText(bytes: Buffer): string {
   const units = Buffer.from(bytes.subarray(2, bytes.length - (bytes.length % 2)));
   return (order === "be" ? units.swap16() : units).toString("utf16le");
 }
+
+/** The same for what people write, where a file that is not UTF-8 is most likely from an older Windows editor. */
+export function decodeWriting(bytes: Buffer): string {
+  if (utf16Order(bytes) || hasUtf8Mark(bytes) || isUtf8(bytes)) return decodeText(bytes);
+  return bytes
+    .toString("latin1")
+    .replace(/[\x80-\x9f]/g, (char) => WINDOWS_1252[char.charCodeAt(0) - 0x80] ?? char);
+}
+
+/** Where it differs from Latin-1. Node's own decoder gets these wrong in some versions. */
+const WINDOWS_1252 = "€\x81‚ƒ„…†‡ˆ‰Š‹Œ\x8dŽ\x8f\x90‘’“”•–—˜™š›œ\x9džŸ";
 
 /** Encodes `text` as `original` was encoded, byte order mark included. */
 export function encodeLike(original: Buffer | undefined, text: string): Buffer {

@@ -27,6 +27,19 @@ export function tryJson(text: string): unknown {
   }
 }
 
+/** The first number in some JSON that would not come back from a double as it is written. */
+export function lossyNumber(json: string): string | undefined {
+  if (!/\d{16}|\d[eE][+-]?\d{3}/.test(json)) return undefined;
+  return json
+    .replace(/\\./g, "")
+    .match(/"[^"]*"|[\d.eE+-]+/g)
+    ?.find((word) =>
+      /^-?\d+$/.test(word)
+        ? !Number.isSafeInteger(Number(word)) && String(Number(word)) !== word
+        : Math.abs(Number(word)) === Number.POSITIVE_INFINITY,
+    );
+}
+
 /** The value under `key`, which `make` supplies the first time. */
 export function remember<K, V>(map: Map<K, V>, key: K, make: () => V): V {
   if (!map.has(key)) map.set(key, make());

@@ -50,7 +50,7 @@ export const PACKAGE_TOOLS: readonly Tool[] = [
     name: "search_packages",
     description:
       "Find the team's skills, roles, agents, memories and integrations. Gives only names and descriptions.",
-    takes: z.object({
+    takes: z.strictObject({
       query: z.string().max(20_000).describe("A few words, or the whole task"),
       kind: Kind.optional(),
       page: z.number().int().min(1).optional(),
@@ -67,7 +67,7 @@ export const PACKAGE_TOOLS: readonly Tool[] = [
   tool({
     name: "read_package",
     description: "Read a package's instructions, and see the names of its other files.",
-    takes: z.object(PACKAGE),
+    takes: z.strictObject(PACKAGE),
     async run(given, api) {
       const { release, content } = await read(api, given);
       const { kind, version, yanked, reason, files, dependencies } = release;
@@ -85,7 +85,7 @@ export const PACKAGE_TOOLS: readonly Tool[] = [
   tool({
     name: "read_package_file",
     description: "Read one other file of a package, such as a reference that its instructions point to.",
-    takes: z.object({ ...PACKAGE, path: z.string() }),
+    takes: z.strictObject({ ...PACKAGE, path: z.string() }),
     run: async (given, api) => [(await read(api, given)).content],
   }),
 ];

@@ -25,11 +25,21 @@ const contentOf = (shelf: ShelfApi, one: Asset, from?: number): ReturnType<typeo
 const described = ({ filename, id, revision, etag }: Asset): string =>
   `${filename} is ${id}, revision ${revision}, etag ${etag}.`;
 
+const placed = (folder: string | null | undefined): string =>
+  folder ? `It is in ${folder}.` : "It is unfiled.";
+
+/** Node would skip what is not base64, and so store a damaged file. */
+function fromBase64(content: string): Buffer {
+  const text = content.replace(/^data:[^,]*,|\s+/g, "");
+  if (/^[\w+/-]*={0,2}$/.test(text) && text.length % 4 !== 1) return Buffer.from(text, "base64");
+  throw new KitbagError("REQUEST_INVALID", "the content is not base64", 'for text, give the encoding "utf8"');
+}
+
 export const SHELF_TOOLS: readonly Tool[] = [
   shelfTool({
     name: "list_folders",
     description: "List the user's private folders, with what each holds.",
-    takes: z.object({ offset }),
+    takes: z.strictObject({ offset }),
     async run(given, shelf) {
       const all = await shelf.folders();
       const lines = [...all.values()].map((one) => {
@@ -44,7 +54,7 @@ export const SHELF_TOOLS: readonly Tool[] = [
     name: "pull_folder",
     description:
       "Read a folder's recipes, its own and the inherited ones, and see its exemplars and assets. Call it before making anything like the user's earlier work, or in their style.",
-    takes: z.object({ folder, offset }),
+    takes: z.strictObject({ folder, offset }),
     async run(given, shelf) {
       const brief = briefOf(await shelf.pull(given.folder), {
         recipe: ({ id }) => id,
@@ -59,7 +69,7 @@ export const SHELF_TOOLS: readonly Tool[] = [
   shelfTool({
     name: "read_asset",
     description: "Read one asset or recipe: a text or a picture.",
-    takes: z.object({ asset, offset }),
+    takes: z.strictObject({ asset, offset }),
     async run(given, shelf) {
       const one = await shelf.asset(given.asset);
       return [await contentOf(shelf, one, given.offset), said(described(one))];
@@ -68,7 +78,7 @@ export const SHELF_TOOLS: readonly Tool[] = [
   shelfTool({
     name: "read_exemplar",
     description: "Read a finished piece of work: its config, and its thumbnail.",
-    takes: z.object({ id: z.string().min(1), offset }),
+    takes: z.strictObject({ id: z.string().min(1), offset }),
     async run(given, shelf) {
       const { title, updatedAt, config, thumbnailAssetId: id } = await shelf.exemplar(given.id);
       const text = said(paged(JSON.stringify({ title, updatedAt, config }), given.offset));
@@ -82,7 +92,7 @@ export const SHELF_TOOLS: readonly Tool[] = [
     name: "add_exemplar",
     description: "Save a finished piece of work into the folder that it was made for.",
     writes: true,
-    takes: z.object({
+    takes: z.strictObject({
       title: z.string(),
       config: z
         .union([z.looseObject({}), z.array(z.any()), z.string()])
@@ -92,7 +102,13 @@ export const SHELF_TOOLS: readonly Tool[] = [
     }),
     async run({ title, config, folder, thumbnail }, shelf) {
       const thumbnailAssetId = thumbnail && (await shelf.asset(thumbnail)).id;
-      return `Saved as ${(await shelf.addExemplar({ title, config, thumbnailAssetId, folderId: await shelf.place(folder) })).id}.`;
+      const { id } = await shelf.addExemplar({
+        title,
+        config,
+        thumbnailAssetId,
+        folderId: await shelf.place(folder),
+      });
+      return `Saved as ${id}. ${placed(folder)}`;
     },
   }),
   shelfTool({
@@ -100,22 +116,20 @@ export const SHELF_TOOLS: readonly Tool[] = [
     description:
       "Save a small file, such as a thumbnail or a template. For a large one, run `kitbag asset upload`.",
     writes: true,
-    takes: z.object({
+    takes: z.strictObject({
       filename: z.string(),
       content: z.string(),
       encoding: z.enum(["utf8", "base64"]).optional(),
       folder: folder.optional(),
     }),
     run: async ({ filename, content, encoding, folder }, shelf) =>
-      described(
-        await shelf.upload({ filename, folderId: await shelf.place(folder) }, Buffer.from(content, encoding)),
-      ),
+      `${described(await shelf.upload({ filename, folderId: await shelf.place(folder) }, encoding === "base64" ? fromBase64(content) : Buffer.from(content)))} ${placed(folder)}`,
   }),
   shelfTool({
     name: "push_recipe",
     description: `Write a recipe. Give folder and filename for a new one, or asset to replace one, whose earlier text is kept. ${ONLY_ASKED}`,
     writes: true,
-    takes: z.object({
+    takes: z.strictObject({
       body: z.string().describe("The whole Markdown file"),
       folder: folder.optional(),
       filename: z.string().optional().describe("Named for its role, such as TASTE.md or DESIGN.md"),
@@ -126,7 +140,8 @@ export const SHELF_TOOLS: readonly Tool[] = [
         .describe("From read_asset; the push is refused if the recipe has changed since"),
     }),
     async run({ body, folder, filename, asset, etag }, shelf) {
-      const old = asset !== undefined && folder === undefined ? await shelf.asset(asset) : undefined;
+      const old =
+        asset !== undefined && (folder ?? filename) === undefined ? await shelf.asset(asset) : undefined;
       if (old?.category === "recipe") return described(await shelf.replace(old.id, Buffer.from(body), etag));
       if (asset === undefined && folder !== undefined && filename !== undefined && isRecipeName(filename))
         return described(
@@ -143,7 +158,11 @@ export const SHELF_TOOLS: readonly Tool[] = [
     name: "create_folder",
     description: `Make a folder. ${ONLY_ASKED} Only the user can rename, move or delete one.`,
     writes: true,
-    takes: z.object({ name: z.string(), parent: folder.optional(), description: z.string().optional() }),
+    takes: z.strictObject({
+      name: z.string(),
+      parent: folder.optional(),
+      description: z.string().optional(),
+    }),
     async run({ name, parent, description }, shelf) {
       const { slug, id } = await shelf.createFolder({
         name,
@@ -157,20 +176,20 @@ export const SHELF_TOOLS: readonly Tool[] = [
     name: "file_work",
     description: `Move an exemplar, asset or recipe into a folder, or with none unfile it. ${ONLY_ASKED}`,
     writes: true,
-    takes: z.object({
+    takes: z.strictObject({
       work: z.string().min(1).describe("Its id, file name or title"),
       folder: folder.nullable(),
     }),
     async run({ work, folder }, shelf) {
       await shelf.file(await shelf.find(work), await shelf.place(folder));
-      return folder === null ? "It is unfiled." : `It is in ${folder}.`;
+      return placed(folder);
     },
   }),
   shelfTool({
     name: "rename_asset",
     description: `Rename an asset or a recipe. ${ONLY_ASKED}`,
     writes: true,
-    takes: z.object({ asset, filename: z.string() }),
+    takes: z.strictObject({ asset, filename: z.string() }),
     run: async ({ asset, filename }, shelf) =>
       described(await shelf.changeAsset((await shelf.asset(asset)).id, { filename })),
   }),

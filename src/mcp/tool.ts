@@ -3,7 +3,7 @@ import { isUtf8 } from "node:buffer";
 import type { ContentBlock } from "@modelcontextprotocol/server";
 import * as z from "zod";
 import { KitbagError } from "../core/errors.ts";
-import { decodeText, formatBytes, grouped, utf16Order } from "../core/text.ts";
+import { decodeWriting, formatBytes, grouped, utf16Order } from "../core/text.ts";
 import type { Api } from "../sources/registry-api.ts";
 
 export interface Tool<Given = unknown> {
@@ -48,7 +48,7 @@ export async function fileContent(
   if (/^image\/(png|jpeg|gif|webp)$/.test(file.type))
     return { type: "image", mimeType: file.type, data: bytes.toString("base64") };
   if (!utf16Order(bytes) && bytes.includes(0)) throw unfit("is neither text nor a picture");
-  return said(paged(decodeText(bytes), from));
+  return said(paged(decodeWriting(bytes), from));
 }
 
 export const isText = (bytes: Buffer): boolean => isUtf8(bytes) && !bytes.includes(0);

@@ -258,6 +258,8 @@ async function stage(
       const message = `none of the ${count(skipped.length, nounFor(selections.map(({ offer }) => offer)))} can be installed`;
       throw new KitbagError("PACKAGE_INVALID", message, "the warnings above give each cause");
     }
+    for (const { catalogue } of selections)
+      if (catalogue.profile !== undefined) entries.dropLostStages(catalogue);
     const dependencies =
       revision.hasChoices && new (await import("./dependencies.ts")).Dependencies(revision, true);
     while (dependencies) {

@@ -5,7 +5,7 @@ import { KitbagError } from "../core/errors.ts";
 import { idOf, isLinkable, KINDS, labelOf, type PackageId, reachesClients } from "../core/kinds.ts";
 import { describeOrigin } from "../core/lock.ts";
 import { type Entry, specOf } from "../core/manifest.ts";
-import { diskKey, folderName, isFolderName } from "../core/paths.ts";
+import { diskKey, folderName, isFolderName, parentOf } from "../core/paths.ts";
 import { remoteKey } from "../core/source-spec.ts";
 import { realPath } from "../host/files.ts";
 import type { Scope } from "../install/scope.ts";
@@ -114,6 +114,14 @@ export class Entries {
         ...[...this.all.values()].flatMap(({ clients }) => clients ?? []),
       ]
     );
+  }
+
+  /** Drops the entries for stages that a profile no longer has. */
+  dropLostStages({ source: { origin }, offers }: Catalogue): void {
+    const form = parentOf(offers[0]?.path ?? "");
+    for (const [id, { source, path = "" }] of this.all)
+      if (source === origin.source && parentOf(path) === form && !offers.some((one) => one.path === path))
+        this.all.delete(id);
   }
 
   /** Takes back an entry that this command made. */

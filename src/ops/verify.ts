@@ -214,7 +214,7 @@ export async function sourceProblems(
       const folder = KINDS[locked.kind].pluginPart ? undefined : space.survey.sourceFolder(locked);
       if (await (stats && folder ? stats.holds(folder, `source ${locked.digest}`, check) : check())) continue;
       const message = locked.inputs
-        ? `the profile ${locked.source} has changed since ${labelOf(locked)} was compiled; run \`kitbag update\``
+        ? `the profile ${locked.source} has changed since ${labelOf(locked)} was compiled`
         : `${labelOf(locked)} has changed in ${describeOrigin(locked)} since it was locked`;
       problems.push({ ...base, severity: "error", message });
     } catch (error) {

@@ -121,14 +121,14 @@ export async function build(
   for (const { message } of findings) ctx.report.warn(message);
 
   const path = realPath(absolutePath(options.out, ctx.cwd, ctx.home));
-  const held = [".", options.profile, options.inject].find(
+  const held = [options.profile, options.inject].find(
     (one) => one && isWithin(path, realPath(absolutePath(one, ctx.cwd, ctx.home))),
   );
   const isEmpty = isVacant(inspect(path));
   if (held && !isEmpty)
     throw new KitbagError(
       "NOT_OWNED",
-      `${options.out} holds ${held === "." ? "the current folder" : held}, and a build replaces its folder whole`,
+      `${options.out} holds ${held}, and a build replaces its folder whole`,
       "give `--out` a folder of its own",
     );
   const there = isEmpty ? undefined : filesIn(path);
@@ -160,6 +160,8 @@ export async function verify(
     );
   const files = exists(join(folder, MANIFEST)) ? filesIn(folder) : new Map();
   const manifest = readBundleManifest(files);
+  if (typeof manifest === "string" && exists(join(scope.root, "kitbag.lock")) && isWithin(scope.root, folder))
+    ctx.report.note("what `kitbag add` installed is checked by `kitbag verify`");
   if (typeof manifest === "string") return [fault("manifest", MANIFEST, manifest)];
   const findings = verifyBundle(files, manifest);
   const target = textAt(manifest, "target") ?? "";

@@ -2,10 +2,19 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { KitbagError } from "../core/errors.ts";
-import { isLitter } from "../core/paths.ts";
+import { isLitter, isWithin } from "../core/paths.ts";
 import { digestOf, type Tree, type TreeFile, treeFile } from "../core/tree.ts";
 import type { Context } from "../host/context.ts";
-import { exists, ioError, makeFolder, readIfPresent, removeAll, rename, uniqueName } from "../host/files.ts";
+import {
+  exists,
+  ioError,
+  makeFolder,
+  readIfPresent,
+  realPath,
+  removeAll,
+  rename,
+  uniqueName,
+} from "../host/files.ts";
 import { inspect } from "../install/inspect.ts";
 import { isVacant } from "../install/plan.ts";
 
@@ -37,11 +46,17 @@ export function replaceFolder(
   objection: string | undefined,
   { force, dryRun }: Options,
 ): void {
+  if (isWithin(realPath(path), realPath(ctx.cwd)) && !isVacant(inspect(path)))
+    throw new KitbagError(
+      "NOT_OWNED",
+      `${path} holds the current folder, and kitbag replaces its output folder whole`,
+      "give `--out` a folder of its own",
+    );
   if (objection && !force)
     throw new KitbagError(
       "NOT_OWNED",
       `${path} ${objection}`,
-      "delete it, give `--out` another folder, or pass `--force` to move it aside",
+      "give `--out` another folder, or pass `--force` to move it aside",
     );
   if (dryRun) return;
   const partial = `${path}.${uniqueName()}.partial`;

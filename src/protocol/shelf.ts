@@ -1,5 +1,6 @@
 /** What the shelf's routes take and give. People read "exemplar" where the wire says "vos". */
 import * as z from "zod";
+import { SHELF } from "../core/limits.ts";
 import { Time, text } from "./wire.ts";
 
 export const Id = text(64);
@@ -88,7 +89,7 @@ export const Vos = z.object({
 });
 export const VosInFull = Vos.extend({ config: z.unknown() });
 export const NewVos = z.object({
-  title: Line(300),
+  title: Line(SHELF.titleLength),
   config: z.unknown().optional().describe("Any JSON"),
   thumbnailAssetId: Id.nullish(),
   folderId: Id.nullish(),

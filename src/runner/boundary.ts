@@ -4,7 +4,7 @@
 const SECRET =
   /(^|\/)(\.env(?!.*\.(example|sample|template)$)(\.[^/]*)?|\.npmrc|\.netrc|id_(rsa|ed25519|ecdsa)|[^/]*\.(pem|p12|key))$/;
 
-function plain(pattern: string): string {
+export function plain(pattern: string): string {
   try {
     return String(pattern.startsWith('"') ? JSON.parse(pattern) : pattern)
       .replace(/^(\.\/)+|\/+$/g, "")
@@ -18,8 +18,11 @@ export function boundaryFault(pattern: string): string | undefined {
   const path = plain(pattern);
   if (/^\/|(^|\/)\.\.(\/|$)/.test(path)) return "leads outside the repository; write it from the root";
   if (/^[.*/]*$/.test(path)) return "takes everything, and so is no boundary";
-  return !pattern.startsWith('"') && /, /.test(path)
-    ? "looks like several; give each its own line, or put a name with a comma in double quotes"
+  if (pattern.startsWith('"')) return undefined;
+  if (/,|`|(\.\w+|\/)\s+\S*[./]/.test(path))
+    return "looks like several; give each its own line, or put such a name in double quotes";
+  return /\s(\(.*\)$|[#-]+\s)/.test(path)
+    ? "has a remark after the path; drop it, or put such a name in double quotes"
     : undefined;
 }
 

@@ -117,6 +117,9 @@ function parsePlan(text: string, complain: Complain): Pick<Contract, "checks" | 
     );
 
   const checks = new Map<string, string>();
+  const stray = linesIn("Validation").find((line) => FENCE.test(line.text));
+  if (stray && !linesIn("Validation").some((line) => line.text.startsWith("Check:")))
+    complain(stray.number, "nothing runs a fenced block here; write a `Check:` and a `Command:` line");
   const fields = linesIn("Validation").filter((line) => /^(Check|Command):/.test(line.text));
   for (const [at, line] of fields.entries()) {
     const [value = "", next] = [line, fields[at + 1]].map(

@@ -59,6 +59,12 @@ export const changedPaths = (): string[] => [
   ),
 ];
 
+/** Those of these paths that git ignores. */
+export const ignored = (paths: readonly string[]): string[] =>
+  run(["check-ignore", "-z", "--stdin"], Buffer.from(joined(paths)).toString("latin1"))
+    .out.split("\0")
+    .filter(Boolean);
+
 export const differing = (from: string, to: string): string[] =>
   git(["diff-tree", "-r", "-z", "--name-only", "--no-renames", from, to]).split("\0").filter(Boolean);
 

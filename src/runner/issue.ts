@@ -33,8 +33,14 @@ export class Issue {
   }
 
   path = (name: string): string => `${this.folder}/${name}`;
-  text = (name: string): string =>
-    existsSync(this.path(name)) ? clean(readFileSync(this.path(name), "utf8")) : "";
+  text(name: string): string {
+    if (!existsSync(this.path(name))) return "";
+    const bytes = readFileSync(this.path(name));
+    if (bytes.includes(0))
+      throw new Refusal(`${this.path(name)} is in UTF-16, which git cannot diff`, "save it as UTF-8");
+    return clean(bytes.toString());
+  }
+
   proofOf = ({ position }: Task): string => this.path(`runs/task-${String(position).padStart(3, "0")}.md`);
   stampOf = (task: Task): string => `Task digest: ${digest(blockOf(task))}`;
 

@@ -4,6 +4,7 @@ import { commit, committed } from "./git.ts";
 import type { Issue } from "./issue.ts";
 import { Refusal } from "./refusal.ts";
 import { SETTINGS } from "./settings.ts";
+import { runAll } from "./shell.ts";
 
 function refuseOtherStages(command: string): void {
   if (!SETTINGS.locks)
@@ -55,6 +56,14 @@ export function lock(issue: Issue, [flag, reason]: readonly string[]): string[] 
     throw new Refusal(
       `${issue.folder} was locked as something else`,
       `if the user has agreed to the change, run \`lock ${issue.id} --replan "<why>"\``,
+    );
+  // No task is left that would run it.
+  const isOver = contract.tasks.every(({ isTicked }) => isTicked);
+  const { failed } = runAll(isOver ? contract.final : [], issue.state);
+  if (failed)
+    throw new Refusal(
+      `this change ends the plan, and its final validation fails\n${failed}`,
+      "keep a task that makes it pass",
     );
   const file = issue.path("lock.json");
   const paths = ["plan.md", "tasks.md", "rework.md"].map(issue.path).filter((path) => existsSync(path));

@@ -1,14 +1,14 @@
 /** The commands that carry a locked contract out. */
 import { createHash } from "node:crypto";
-import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { isNamed, isWithin } from "./boundary.ts";
+import { isNamed, isWithin, plain } from "./boundary.ts";
 import { blockOf, type Contract, type Task } from "./contract.ts";
-import { changedPaths, commit, differing, head, readable, treeWith } from "./git.ts";
+import { changedPaths, commit, differing, head, ignored, readable, treeWith } from "./git.ts";
 import { type Issue, NOTES, readyTask } from "./issue.ts";
 import { listed, Refusal } from "./refusal.ts";
 import { SETTINGS } from "./settings.ts";
-import { REVIEW_ONLY, runCommand } from "./shell.ts";
+import { runAll } from "./shell.ts";
 
 interface State {
   /** What passed validation: a task's work as a tree, on one commit. */
@@ -69,7 +69,7 @@ function survey(issue: Issue, task: Task): { tree: string; own: string[]; others
 const leftOut = (others: readonly string[]): string[] =>
   others.length > 0
     ? [
-        `Left out, as no part of this task's Files:${listed([...others.slice(0, 30).map(shown), ...(others.length > 30 ? [`and ${others.length - 30} more`] : [])])}`,
+        `Left out, as outside this task's Files or written by validation:${listed([...others.slice(0, 30).map(shown), ...(others.length > 30 ? [`and ${others.length - 30} more`] : [])])}`,
       ]
     : [];
 
@@ -86,10 +86,16 @@ function commandsFor({ tasks, checks, final }: Contract, task: Task): string[] {
 
 export function next(issue: Issue): string[] {
   const [contract, task] = current(issue);
+  const { own } = survey(issue, task);
   return [
     `Task ${task.position} of ${contract.tasks.length}: ${blockOf(task)}`,
     ...(contract.route ? [`${SETTINGS.decision}: ${contract.route}`] : []),
     `\`review-ready ${issue.id}\` will run:${listed(commandsFor(contract, task))}`,
+    ...(own.length > 0
+      ? [
+          `Changed already, and to be committed with this task. If that is not your work, stop and ask:${listed(own.map(shown))}`,
+        ]
+      : []),
   ];
 }
 
@@ -129,6 +135,12 @@ export function reviewReady(issue: Issue): string[] {
   const { byproducts = {} } = stateOf(issue);
   const save = (state: State): void => writeFileSync(stateFile(issue), JSON.stringify(state));
   save({ byproducts });
+  const unseen = ignored(task.Files.map(plain).filter((path) => existsSync(path) && statSync(path).isFile()));
+  if (unseen.length > 0)
+    throw new Refusal(
+      `git ignores part of the work, so the commit would lack it${listed(unseen.map(shown))}`,
+      "ask the user whether .gitignore or the plan should change",
+    );
   if (before.own.length === 0)
     throw new Refusal(
       [
@@ -143,26 +155,12 @@ export function reviewReady(issue: Issue): string[] {
         !Object.hasOwn(byproducts, path) || byproducts[path] !== hashOf(path) || before.own.includes(path),
     ),
   );
-  const results: string[] = [];
-  let refusal: Refusal | undefined;
-  for (const command of commandsFor(contract, task)) {
-    const { failure, output } = REVIEW_ONLY.test(command)
-      ? { failure: undefined, output: "" }
-      : runCommand(command, join(issue.state, "output.log"));
-    if (failure) {
-      refusal = new Refusal(
-        [...results, `FAIL (${failure}): ${command}`, output].join("\n").trim(),
-        "mend the work, never the check, and run `review-ready` again",
-      );
-      break;
-    }
-    results.push(`${REVIEW_ONLY.test(command) ? "NOTE" : "PASS"}: ${command}`);
-  }
+  const { results, failed } = runAll(commandsFor(contract, task), issue.state);
   const made = Object.fromEntries(
     changedPaths().flatMap((path) => (known.has(path) ? [] : [[path, hashOf(path)]])),
   );
   save({ byproducts: made });
-  if (refusal) throw refusal;
+  if (failed) throw new Refusal(failed, "mend the work, never the check, and run `review-ready` again");
   const after = survey(issue, task);
   if (after.tree !== before.tree)
     throw new Refusal(

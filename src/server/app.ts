@@ -1,8 +1,9 @@
 /** Mounts the route table. Signing in, validating, failing, logging and counting each happen here, once, for every route. */
 import { type Context, Hono } from "hono";
 import * as z from "zod";
-import { isError, KitbagError } from "../core/errors.ts";
-import { tryJson } from "../core/values.ts";
+import { isError, KitbagError, unkeptNumber } from "../core/errors.ts";
+import { decodeText } from "../core/text.ts";
+import { lossyNumber, tryJson } from "../core/values.ts";
 import { About } from "../protocol/wire.ts";
 import { type Caller, need } from "../registry/access.ts";
 import { Unavailable } from "../registry/db.ts";
@@ -127,9 +128,7 @@ export function createApp(registry: Registry, options: AppOptions): Hono<Env> {
             Object.fromEntries(Object.entries(c.req.query()).filter(([, value]) => value !== "")),
             "query",
           ),
-        body:
-          row.body &&
-          valid(row.body, tryJson((await bytesOf(incoming, JSON_BYTES)).toString() || "{}"), "JSON body"),
+        body: row.body && jsonBody(row, row.body, decodeText(await bytesOf(incoming, JSON_BYTES))),
         publicUrl: url,
         base: () => url ?? `http://${incoming.headers.host}`,
       });
@@ -185,6 +184,20 @@ function valid<T>(schema: z.ZodType<T>, value: unknown, what: string): T {
       ? "it is not JSON"
       : `${issue?.path.length ? `${issue.path.join(".")}: ` : ""}${issue?.message}`;
   throw new KitbagError("REQUEST_INVALID", `the ${what} is wrong: ${problem}`);
+}
+
+function jsonBody<T>({ method }: Route, schema: z.ZodType<T>, text: string): T {
+  const given = tryJson(text || "{}");
+  const body = valid(schema, given, "JSON body");
+  const lossy = lossyNumber(text);
+  if (lossy) throw unkeptNumber("the body", lossy);
+  const [key] = method === "PATCH" && Object.keys(body ?? {}).length === 0 ? Object.keys(given ?? {}) : [];
+  if (key === undefined) return body;
+  throw new KitbagError(
+    "REQUEST_INVALID",
+    `the body has only keys that this route does not know, such as "${key}"`,
+    "/openapi.json lists its keys",
+  );
 }
 
 function failure(row: Route, error: KitbagError, call: Failing): Response {

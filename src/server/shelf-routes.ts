@@ -1,5 +1,6 @@
 /** The routes of the shelf: folders, assets and recipes, and exemplars. */
 import * as z from "zod";
+import { KitbagError } from "../core/errors.ts";
 import { SHELF } from "../core/limits.ts";
 import * as wire from "../protocol/shelf.ts";
 import type { SignedIn } from "../registry/access.ts";
@@ -44,6 +45,15 @@ const Listing = z.object({
 const idIn = ({ params }: Own): string => params.id ?? "";
 const assetIn = (call: Own): Promise<AssetRow> => assetWith(call.registry.db, call.caller, idIn(call));
 const ifMatch = ({ incoming }: Own): string | undefined => incoming.headers["if-match"];
+
+function fileIn({ incoming }: Own, most: number): AsyncIterable<Buffer> {
+  if (!/^multipart\//i.test(incoming.headers["content-type"] ?? "")) return chunksOf(incoming, most);
+  throw new KitbagError(
+    "REQUEST_INVALID",
+    "the body is a form",
+    "send the file's own bytes, as `curl -T` does",
+  );
+}
 
 const assetReply = ({ base }: Own, row: AssetRow, status = 200): Response =>
   json({ asset: assetOf(base(), row) }, status, { etag: etagOf(row) });
@@ -140,7 +150,7 @@ export const SHELF_ROUTES: readonly Route[] = [
     handle: async (call) =>
       uploadReply(
         call,
-        await sendUpload(call.registry, call.caller, idIn(call), chunksOf(call.incoming, SHELF.assetBytes)),
+        await sendUpload(call.registry, call.caller, idIn(call), fileIn(call, SHELF.assetBytes)),
       ),
   }),
   route({
@@ -202,14 +212,10 @@ export const SHELF_ROUTES: readonly Route[] = [
     summary: "Replace its bytes and keep the earlier ones; with If-Match, 412 if somebody else was first",
     takes: "text/markdown",
     async handle(call) {
-      const { registry, caller, incoming } = call;
+      const { registry, caller } = call;
       const row = await assetIn(call);
       refuseStale(row, ifMatch(call));
-      const content = await storeContent(
-        registry.blobs,
-        row.filename,
-        chunksOf(incoming, largest(row.filename)),
-      );
+      const content = await storeContent(registry.blobs, row.filename, fileIn(call, largest(row.filename)));
       return assetReply(call, await replaceAsset(registry, caller, row, content, ifMatch(call)));
     },
   }),

@@ -101,7 +101,12 @@ async function keepRevision(db: Queries, caller: SignedIn, id: string, action: s
 }
 
 export function refuseStale(row: AssetRow, ifMatch: string | undefined): void {
-  if (ifMatch === undefined || ifMatch.trim() === "*" || ifMatch.includes(row.blob)) return;
+  if (
+    ifMatch === undefined ||
+    ["*", String(row.revision)].includes(ifMatch.replace(/["\s]/g, "")) ||
+    ifMatch.includes(row.blob)
+  )
+    return;
   throw new KitbagError(
     "CHANGED_MEANWHILE",
     `${row.filename} has changed since you read it, so it was left as it is`,

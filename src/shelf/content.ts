@@ -3,7 +3,7 @@ import { KitbagError } from "../core/errors.ts";
 import { isRecipeName } from "../core/file-types.ts";
 import { readFrontmatter } from "../core/frontmatter.ts";
 import { SHELF } from "../core/limits.ts";
-import { decodeText, formatBytes, oneLine } from "../core/text.ts";
+import { decodeWriting, formatBytes, grouped, oneLine } from "../core/text.ts";
 import { sha256 } from "../core/tree.ts";
 import { textAt } from "../core/values.ts";
 import { type Blobs, type Received, readBlob } from "../registry/blobs.ts";
@@ -25,7 +25,7 @@ export function refuseLarge(filename: string, size: number): void {
   if (size <= largest(filename)) return;
   const what = isRecipeName(filename) ? "a recipe" : "an asset";
   throw overLimit(
-    `${filename} has ${formatBytes(size)}; the limit for ${what} is ${formatBytes(largest(filename))}`,
+    `${filename} has ${grouped(size)} bytes; the limit for ${what} is ${formatBytes(largest(filename))}`,
   );
 }
 
@@ -59,14 +59,14 @@ export async function recipeText(
 
 /** Frontmatter that is absent or broken is no fault. */
 function readRecipe(filename: string, bytes: Buffer): RecipeText {
-  const body = decodeText(bytes);
+  const body = decodeWriting(bytes);
   if (body.includes("\0"))
     throw new KitbagError(
       "REQUEST_INVALID",
       `${filename} is not text, so it cannot be a recipe`,
       "save it as UTF-8, or give it another extension",
     );
-  const { fields } = readFrontmatter(bytes);
+  const { fields } = readFrontmatter(Buffer.from(body));
   const [name = null, description = null] = ["name", "description"].map(
     (key) => oneLine(textAt(fields, key)?.replaceAll("\0", "") ?? "").slice(0, 2000) || null,
   );

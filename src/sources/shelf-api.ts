@@ -107,8 +107,12 @@ export class ShelfApi {
       ...assets.map((asset) => ({ work: { asset }, ...asset, label: asset.filename })),
       ...voses.map((vos) => ({ work: { vos }, ...vos, label: vos.title })),
     ].flatMap(({ work, id, folderId, label }) => {
-      const full = `${folders.get(folderId ?? "")?.slug ?? "unfiled"}/${label}`;
-      return [label, full].some((one) => diskKey(one) === diskKey(typed.trim()))
+      const folder = folders.get(folderId ?? "");
+      const full = `${folder?.slug ?? "unfiled"}/${label}`;
+      const named = folder ? [folder.name, pathOf(folder, folders).replaceAll(" / ", "/")] : [];
+      return [label, full, ...named.map((one) => `${one}/${label}`)].some(
+        (one) => diskKey(one) === diskKey(typed.trim()),
+      )
         ? { work, line: `${id}  ${full}` }
         : [];
     });

@@ -118,6 +118,8 @@ export async function openShelf(
   const brief = briefOf({ ...pull, voses: pull.voses.slice(0, IN_A_SKILL.exemplars) }, pointers);
   if (left.length > 0 && !id)
     ctx.report.note(`too large for a skill, and left on the shelf: ${listSome(left, 4)}`);
+  if (pull.voses.length > IN_A_SKILL.exemplars && !id)
+    ctx.report.note(`a skill takes the newest ${IN_A_SKILL.exemplars} of the ${pull.voses.length} exemplars`);
   const about = [...oneLine(folder.description)].slice(0, 600).join("");
   const description = `The recipes and examples of the "${folder.name}" folder. Use when asked for work like what is in it, or in its style. ${about}`;
   const entry = `---\nname: "${slug}"\ndescription: ${JSON.stringify(description.trim().replace(/-{3,}/g, "–"))}\n---\n\n${brief}`;

@@ -135,3 +135,23 @@ test("the bundled skill installs by name, and passes the strict check", async ()
   for (const command of ["check --strict .claude/skills/kitbag-shelf", "verify", "outdated --exit-code"])
     await box.ok(command);
 });
+
+test("nothing is stored altered, and no refusal leaves something behind", async () => {
+  const { box, registry } = await withShelf();
+  box.write({
+    "../big.json": '{"seed": 12345678901234567891}',
+    "../old.md": Buffer.from("\x93Caf\xe9\x94", "latin1"),
+  });
+  const before = await box.json("asset list");
+  expect(await box.refuses("exemplar add ../big.json")).toContain("12345678901234567891");
+  expect(await box.refuses("exemplar add ../spring.json --thumbnail ../taste.md")).toContain("no picture");
+  expect(await box.refuses("exemplar add ../spring.json --thumbnail ../logo.png --title", [" "])).toContain(
+    "title",
+  );
+  expect(await box.json("asset list")).toEqual(before);
+  expect(await box.refuses("folder pull brand --out . --force")).toContain("holds the current folder");
+  const { asset } = await box.json("recipe push ../old.md --asset Brand/Launch/taste.md --if-match 1");
+  expect(asset.body).toBe("“Café”");
+  const { status } = await registry.call(`PATCH /api/assets/${asset.id}`, { body: { folder: null } });
+  expect(status).toBe(400);
+});

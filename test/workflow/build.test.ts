@@ -264,7 +264,7 @@ test("a build replaces its own folder, and never the user's files or edits", asy
   const refused = (more) => box.refuses(`workflow build p.yaml --target codex ${more}`);
   expect(await refused("--out out")).toContain("has been edited since it was built: dig/SKILL.md");
   expect(await refused("--out mine")).toContain("kitbag did not build");
-  expect(await refused("--out . --force")).toContain("holds the current folder");
+  expect(await refused("--out . --force")).toContain("holds p.yaml");
   expect(await refused("--out new --inject twice.json")).toContain(
     'twice.json:3: the duplicate key "constraints"',
   );

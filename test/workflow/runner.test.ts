@@ -123,6 +123,13 @@ test.for([
   ["Validate:", "is empty"],
   ["Validate: true", "cannot fail"],
   ["Validate: make test || true", "cannot fail"],
+  ["Validate: make test || true # for now", "cannot fail"],
+  ['Validate: make test || echo "failed; sorry"', "cannot fail"],
+  ["Validate: make test; echo done", "cannot fail"],
+  ["Validate: make test 2>&1 | tail -n 5", "end of its pipe"],
+  ["Files: a.js (new)", "has a remark"],
+  ["Files: a.js b.js", "looks like several"],
+  ["Files: src/{a,b}.js", "looks like several"],
   ["Validate: cd sub", "join the two with &&"],
   ["Validate: if make; then", "not a whole shell command"],
   ["Depends: b", "cycle: a -> b -> a"],
@@ -228,4 +235,30 @@ test("an id cannot leave plans/, a route must be recorded, and a hook that fails
       Object.entries(before),
     );
   }
+});
+
+test("check accepts commands that only look as if they could not fail", async () => {
+  const lines = [
+    "Validate: set -o pipefail; make test | tail",
+    "Validate: make test | grep -q passed",
+    "Validate: make test || { echo failed; exit 1; }",
+    "Validate: grep -q 'a | tail' a.txt",
+    'Validate: test "$(ls | wc -l)" = 2',
+    "Files: My Notes/read me.md",
+  ];
+  expect(await (await planned(simple("a", ...lines))).ok("check 7")).toContain("sound");
+});
+
+test("earlier edits are pointed out, an ignored file is no work, and a replan cannot skip the final validation", async () => {
+  const { box, ok, refuses } = await locked(simple("a", "Files: a.log") + simple("b"), {
+    final: "test -s b.txt",
+    files: { ".gitignore": "*.log" },
+  });
+  box.write({ "a.txt": "x", "a.log": "x" });
+  expect(await ok("next 7")).toMatch(/Changed already.*\n +a.txt/);
+  expect(await refuses("review-ready 7")).toMatch(/git ignores.*\n +a.log/);
+  box.delete("a.log");
+  for (const line of ["review-ready 7", "complete 7"]) await ok(line);
+  box.edit(`${DIR}/tasks.md`, (text) => text.replace(simple("b"), ""));
+  expect(await refuses("lock 7 --replan why")).toContain("final validation fails");
 });

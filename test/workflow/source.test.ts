@@ -98,3 +98,15 @@ test("a profile takes a folder's recipes, the deepest first, and what it builds 
     "the shelf's recipes changed",
   );
 });
+
+test("adding it again drops the stages that it has lost; a Windows editor's text is read, and a cut rule is pointed out", async () => {
+  const box = new Sandbox({ "p.yaml": profile("A.") });
+  await box.add("./p.yaml");
+  const text =
+    "profile: {id: team}\nstages: {flow: {enabled: false}}\nconstraints:\n- Caf\xe9 \x96 see #12\n";
+  box.write({ "p.yaml": Buffer.from(text, "latin1") });
+  expect((await box.add("./p.yaml")).stderr).toContain('p.yaml:4: YAML reads "#12" as a comment');
+  expect(box.names(".claude/skills")).not.toContain("forma-showhand");
+  expect(box.read(".claude/skills/forma-plan/SKILL.md")).toContain("Café – see");
+  await box.ok("verify");
+});

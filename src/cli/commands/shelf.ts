@@ -1,13 +1,13 @@
 /** `folder`, `asset`, `recipe` and `exemplar`. */
 import { readFileSync, statSync } from "node:fs";
 import { basename } from "node:path";
-import { KitbagError, messageOf } from "../../core/errors.ts";
-import { isRecipeName } from "../../core/file-types.ts";
+import { KitbagError, messageOf, unkeptNumber } from "../../core/errors.ts";
+import { isRecipeName, mediaTypeOf } from "../../core/file-types.ts";
 import { SHELF } from "../../core/limits.ts";
 import { absolutePath } from "../../core/paths.ts";
-import { count, decodeText, formatBytes } from "../../core/text.ts";
+import { CONTROL, count, decodeWriting, formatBytes } from "../../core/text.ts";
 import { makeTree } from "../../core/tree.ts";
-import { groupBy, textAt } from "../../core/values.ts";
+import { groupBy, lossyNumber, textAt } from "../../core/values.ts";
 import type { Context } from "../../host/context.ts";
 import { unlessAbsent } from "../../host/files.ts";
 import { writeFolder } from "../../ops/write-folder.ts";
@@ -89,6 +89,9 @@ export const runFolderList = command(async ({ shelf, out }) => {
 export const runFolderCreate = command(
   async ({ shelf, args: [name = ""], flags: { parent, description, slug }, out }) => {
     const folder = await shelf.createFolder({ name, slug, description, parentId: await shelf.place(parent) });
+    const isTwin = (other: Folder): boolean =>
+      other.id !== folder.id && other.parentId === folder.parentId && other.name === folder.name;
+    if ([...(await shelf.folders()).values()].some(isTwin)) out.note("a folder beside it has the same name");
     say(out, { folder }, `Made ${folder.name}, with the slug ${folder.slug}`);
   },
 );
@@ -229,7 +232,10 @@ export const runRecipePush = command(async ({ shelf, args: [typed = ""], flags, 
       `a recipe's name ends in .md, and this one is "${filename}"`,
       "give it one, as in `--name DESIGN.md`",
     );
+  if (replaced !== undefined && flags.name !== undefined)
+    throw new KitbagError("USAGE", "`--asset` keeps the recipe's name", "`kitbag asset rename` changes it");
   const bytes = fileAt(ctx, typed)();
+  if (!decodeWriting(bytes).trim()) out.warn(`${typed === "-" ? "stdin" : typed} is empty`);
   const old = replaced === undefined ? undefined : await recipeNamed(shelf, replaced);
   const asset = await (old
     ? shelf.replace(old.id, bytes, ifMatch)
@@ -266,7 +272,7 @@ export const runRecipeRestore = command(async ({ shelf, args: [typed = "", revis
 });
 
 export const runExemplarAdd = command(async ({ shelf, args: [typed = ""], flags, out, ctx }) => {
-  const text = decodeText(fileAt(ctx, typed)());
+  const text = decodeWriting(fileAt(ctx, typed)());
   let config: unknown;
   try {
     config = JSON.parse(text);
@@ -277,7 +283,23 @@ export const runExemplarAdd = command(async ({ shelf, args: [typed = ""], flags,
       "mend it; any other file goes up with `kitbag asset upload`",
     );
   }
-  const { title = textAt(config, "title") ?? basename(typed).replace(/\.json$/i, ""), thumbnail } = flags;
+  const lossy = lossyNumber(text);
+  if (lossy) throw unkeptNumber(typed, lossy);
+  const stem = typed === "-" ? "" : basename(typed).replace(/\.json$/i, "");
+  const { title = textAt(config, "title") ?? stem, thumbnail } = flags;
+  // Before the thumbnail goes up, so that a refusal leaves nothing behind.
+  if (!title.trim() || title.length > SHELF.titleLength || CONTROL.test(title))
+    throw new KitbagError(
+      "REQUEST_INVALID",
+      `an exemplar needs a title of one line and at most ${SHELF.titleLength} characters`,
+      "give it one with `--title`",
+    );
+  if (thumbnail !== undefined && !mediaTypeOf(thumbnail).startsWith("image/"))
+    throw new KitbagError(
+      "REQUEST_INVALID",
+      `${thumbnail} is no picture`,
+      "give `--thumbnail` a PNG, JPEG, GIF or WebP",
+    );
   const picture = thumbnail === undefined ? undefined : fileAt(ctx, thumbnail)();
   const folderId = await shelf.place(flags.folder);
   const thumbnailAssetId =

@@ -19,9 +19,10 @@ export const run: Runner = async (_args, flags, out) => {
   const g = scope.global ? " -g" : "";
   const has = (isIt: (problem: Problem) => boolean): boolean => errors.some(isIt);
   const advice = [
-    ...(has(({ type }) => !["edited", "policy", "withdrawn"].includes(type))
+    ...(has(({ type }) => !["edited", "policy", "withdrawn", "source"].includes(type))
       ? [`run \`kitbag install${g}\``]
       : []),
+    ...(has(({ type }) => type === "source") ? [`take the source's changes with \`kitbag update${g}\``] : []),
     ...(has(({ type }) => type === "withdrawn") ? [`\`kitbag update${g}\` or remove what was recalled`] : []),
     ...(has(({ type }) => type === "policy") ? ["remove what the policy rules out"] : []),
     ...(has(({ type }) => type === "edited")
