@@ -149,6 +149,7 @@ test("nothing is stored altered, and no refusal leaves something behind", async 
     "title",
   );
   expect(await box.json("asset list")).toEqual(before);
+  box.write({ "mine.txt": "x" });
   expect(await box.refuses("folder pull brand --out . --force")).toContain("holds the current folder");
   const { asset } = await box.json("recipe push ../old.md --asset Brand/Launch/taste.md --if-match 1");
   expect(asset.body).toBe("“Café”");
