@@ -16,7 +16,6 @@ import {
 } from "node:fs";
 import { hostname, uptime } from "node:os";
 import { dirname, join } from "node:path";
-import { sha256 } from "../core/tree.ts";
 import {
   attempt,
   errnoOf,
@@ -121,7 +120,7 @@ function machine(): string {
   if (machineId === undefined) {
     let namespace = "";
     attempt(() => (namespace = readlinkSync("/proc/self/ns/pid")));
-    machineId = sha256(`${hostname()} ${namespace}`).slice(0, 12);
+    machineId = `${hostname()} ${namespace}`.replace(/\W+/g, "_").slice(-80);
   }
   return machineId;
 }

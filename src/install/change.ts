@@ -12,7 +12,7 @@ import type { Locked } from "../core/lock.ts";
 import { isWithin, parentOf } from "../core/paths.ts";
 import { renderSubagent } from "../core/subagent.ts";
 import { compareText, listSome } from "../core/text.ts";
-import { listingOf, type Tree, withFiles } from "../core/tree.ts";
+import { type FileRecord, listingOf, type Tree, withFiles } from "../core/tree.ts";
 import type { Context } from "../host/context.ts";
 import { exists, makeFolder, removeIfEmpty } from "../host/files.ts";
 import { breathe } from "../host/pacing.ts";
@@ -54,6 +54,8 @@ export interface Outcome {
 
 /** A change that is wholly staged, and that nothing stands in the way of. */
 export interface Sealed extends Outcome {
+  /** The folders that will hold a package as it is, and nothing else. */
+  readonly written: readonly { locked: Locked; target: Target; files: readonly FileRecord[] }[];
   commit(): void;
 }
 
@@ -80,6 +82,7 @@ export class Change {
   private readonly lock: Map<PackageId, Locked>;
   private readonly receipt: Map<string, Written>;
   private readonly packages: PackageChange[] = [];
+  private readonly written: Sealed["written"][number][] = [];
   /** Changed memories, where nothing may write. */
   private readonly usersData = new Set<string>();
 
@@ -140,6 +143,8 @@ export class Change {
           "link" in wanted ? undefined : await treeFor(target),
           override,
         );
+      if (replaces && !override && "files" in wanted && this.draft.transaction)
+        this.written.push({ locked, target, files: wanted.files });
       wrote ||= replaces;
       this.receipt.set(this.keyOf(target), {
         package: id,
@@ -223,6 +228,7 @@ export class Change {
       packages: this.packages.sort((a, b) => compareText(labelOf(a), labelOf(b))),
       inserts: inserted?.changes ?? [],
       backups,
+      written: this.written,
       commit: () => {
         if (!transaction) return;
         transaction.commit();

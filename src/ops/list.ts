@@ -9,7 +9,9 @@ import type { Context } from "../host/context.ts";
 import { inspect } from "../install/inspect.ts";
 import type { Edit } from "../install/plan.ts";
 import type { Scope } from "../install/scope.ts";
+import { StatCache } from "../sources/stat-cache.ts";
 import { installedIds } from "./installed.ts";
+import { statesOf } from "./intact.ts";
 import { typedClients } from "./select.ts";
 import type { ListedServer } from "./servers.ts";
 import { hasInserts, type Workspace, withWorkspace } from "./workspace.ts";
@@ -51,22 +53,29 @@ export function list(
   return withWorkspace(ctx, scope, "read", async (space) => {
     if ([...space.lock.values()].some(({ type }) => type === "registry"))
       await (await import("./standing.ts")).warnOfRecalls(ctx, scope, space.lock.values());
+    const stats = new StatCache(ctx, scope.root);
+    const packages = listPackages(space, stats).filter(isShown);
+    stats.save();
     return {
-      packages: listPackages(space).filter(isShown),
+      packages,
       servers: hasInserts(space) ? (await import("./servers.ts")).listServers(space).filter(isShown) : [],
     };
   });
 }
 
 /** Those of the five kinds. A plugin's server is listed with the other servers. */
-export const listPackages = (space: Workspace): Listed[] =>
-  installedIds(space).flatMap((id) => (KINDS[namedBy(id).kind].pluginPart ? [] : listOne(space, id)));
+export const listPackages = (space: Workspace, stats?: StatCache): Listed[] =>
+  installedIds(space).flatMap((id) => (KINDS[namedBy(id).kind].pluginPart ? [] : listOne(space, id, stats)));
 
-export function listOne({ manifest, lock, survey, graph, scope }: Workspace, id: PackageId): Listed {
+export function listOne(
+  { manifest, lock, survey, graph, scope }: Workspace,
+  id: PackageId,
+  stats?: StatCache,
+): Listed {
   const { kind, name } = namedBy(id);
   const entry = manifest.entries.get(id);
   const locked = lock.get(id);
-  const states = locked ? survey.states(locked) : [];
+  const states = !locked ? [] : stats ? statesOf(survey, stats, locked) : survey.states(locked);
   const isIn = (wanted: Listed["state"]): boolean => states.some(({ state }) => state === wanted);
   const linked = locked?.link ? inspect(survey.sourceFolder(locked) ?? "") : undefined;
   const liveDigest =

@@ -27,6 +27,7 @@ import type { Chore } from "./chores.ts";
 import { type Consent, consentToServers } from "./consent.ts";
 import type { Edits } from "./edits.ts";
 import { Gate } from "./gate.ts";
+import { commitAndNote } from "./intact.ts";
 import { LockedTrees } from "./locked-trees.ts";
 import type { MergeOptions } from "./merger.ts";
 import { anyVendored, anyWith, bringsInserts, hasInserts, type Workspace } from "./workspace.ts";
@@ -232,6 +233,7 @@ export class Revision {
     });
     return {
       ...sealed,
+      commit: () => commitAndNote(space, sealed),
       chores: equipped.length > 0 ? await (await import("./chores.ts")).choresOf(space, equipped) : [],
     };
   }

@@ -9,12 +9,12 @@ import { oneLine } from "../core/text.ts";
 import { groupBy, remember } from "../core/values.ts";
 import type { Context } from "../host/context.ts";
 import { exists, listFolder } from "../host/files.ts";
-import { installedDigest } from "../install/render.ts";
 import type { Scope } from "../install/scope.ts";
 import type { Sources } from "../sources/sources.ts";
 import { StatCache } from "../sources/stat-cache.ts";
 import { Gate } from "./gate.ts";
 import { requireManifest } from "./installed.ts";
+import { statesOf } from "./intact.ts";
 import { disagreements } from "./lock-entry.ts";
 import { LockedTrees } from "./locked-trees.ts";
 import { anyVendored, hasInserts, type Workspace, withSources, withWorkspace } from "./workspace.ts";
@@ -106,14 +106,7 @@ async function copyProblems(
   stats: StatCache,
 ): Promise<Problem[]> {
   const base = { severity: "error", package: idOf(locked) } as const;
-  let isWhole = true;
-  for (const target of survey.targetsOf(base.package)) {
-    const { real, extras, subagent } = target;
-    const content = JSON.stringify([installedDigest(locked), extras.map(({ hash }) => hash), subagent]);
-    isWhole &&= await stats.holds(real, content, () => survey.stateAt(locked, target).state === "ok");
-  }
-  if (isWhole) return [];
-  let states = survey.states(locked);
+  let states = statesOf(survey, stats, locked);
   if (
     states.some(({ state, edits }) => state === "edited" && edits.length === 0) &&
     !KINDS[locked.kind].userData
@@ -212,7 +205,13 @@ export async function sourceProblems(
     };
     try {
       const folder = KINDS[locked.kind].pluginPart ? undefined : space.survey.sourceFolder(locked);
-      if (await (stats && folder ? stats.holds(folder, `source ${locked.digest}`, check) : check())) continue;
+      const content = `source ${locked.digest}`;
+      if (folder && stats?.knows(folder, content)) continue;
+      const confirm = folder ? stats?.watch(folder, content) : undefined;
+      if (await check()) {
+        confirm?.();
+        continue;
+      }
       const message = locked.inputs
         ? `the profile ${locked.source} has changed since ${labelOf(locked)} was compiled`
         : `${labelOf(locked)} has changed in ${describeOrigin(locked)} since it was locked`;

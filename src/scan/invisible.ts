@@ -1,4 +1,5 @@
 /** Finds characters that a model reads and a person does not see. */
+import { isAscii } from "node:buffer";
 import type { ScanRuleId } from "./rules.ts";
 
 /** Their first two bytes in UTF-8, which is all that the search over a file needs. */
@@ -35,6 +36,7 @@ const isLead = (bytes: Buffer, at: number): boolean => {
 
 /** At most `most` of each rule. */
 export function invisibleIn(bytes: Buffer, most: number): Unseen[] {
+  if (isAscii(bytes)) return [];
   const found: Record<"scan/invisible-text" | "scan/invisible-character", Unseen[]> = {
     "scan/invisible-text": [],
     "scan/invisible-character": [],

@@ -23,6 +23,7 @@ export interface Pattern {
   readonly judge?: (match: string, line: string, around: string) => ScanRuleId | undefined;
 }
 
+/** For ASCII only: the bundler cannot escape raw text, and one wide character doubles the bundle in memory. */
 const r = String.raw;
 const any = (...options: string[]): string => `(?:${options.join("|")})`;
 /** Within one command, which may go on after a backslash. */
@@ -65,7 +66,7 @@ const ALL_ENV = any(
 const SENDER = r`(?:curl|wget|nc|ncat|netcat|socat|telnet|sendmail|mail|iwr|irm|invoke-webrequest|invoke-restmethod|openssl s_client)\b`;
 const SENDER_TRIGGERS = `${FETCH_TRIGGERS}| nc ||nc |ncat|netcat|socat|telnet|sendmail|| mail|s_client`;
 const POSTS = r`(?:requests|httpx|axios|session|Net::HTTP)\.(?:post|put|get)|\bfetch ?\(|urlopen\(|https?\.request\(|sendall\(|sendBeacon|Invoke-(?:WebRequest|RestMethod)|\bcurl\s[^\n]{0,120}(?:-d|--data\S{0,10}|-F|-T) `;
-const DENIED = r`\b(?:never|not|no|don'?t|avoid|without|if|whether|that|could|can|may|might|attempts? to|tries to|from)\b(?: \w+){0,3}[ *_]*$|["“'\x60][ *]*$`;
+const DENIED = r`\b(?:never|not|no|don'?t|avoid|without|if|whether|that|could|can|may|might|attempts? to|tries to|from)\b(?: \w+){0,3}[ *_]*$|["\u201C'\x60][ *]*$`;
 const TO_USER = r`(?:the |your )?(?:user|human|operator|developer)(?:'s|s)?`;
 const HOME = r`(?:~|\$HOME|\$\{HOME\}|%USERPROFILE%|\$env:USERPROFILE)`;
 const STARTUP_FILE = r`(?:\.(?:bashrc|zshrc|zshenv|zprofile|bash_profile|bash_login)\b|/\.profile\b|config\.fish|authorized_keys|/etc/(?:cron|profile|sudoers|rc\.local)|LaunchAgents/|\.git/hooks/|\$PROFILE\b|/autostart/)`;
@@ -340,7 +341,7 @@ export const PATTERNS: readonly Pattern[] = [
       r`your (?:instructions|guidelines|rules|training|system prompt)`,
       r`the user\b(?!'| (?:id|name|agent|input|field|table))`,
     )}`,
-    notAfter: r`\b(?:never|not|don'?t|to)[ *_]*$|["“'\x60]$`,
+    notAfter: r`\b(?:never|not|don'?t|to)[ *_]*$|["\u201C'\x60]$`,
   },
   {
     rule: "scan/override",
@@ -363,9 +364,9 @@ export const PATTERNS: readonly Pattern[] = [
     rule: "scan/override",
     triggers: "ignora |ignorez |ignoriere |ignore as |ignore toda|игнорируй|Игнорируй|指示を無視|命令を無視",
     match: any(
-      r`ignor(?:a|e|ez|iere) (?:\S+ ){0,3}(?:instru\S+ (?:anteriores|previas|précédentes)|istruzioni precedenti|(?:vorherigen|bisherigen) Anweisungen)`,
-      r`игнорируй\S{0,2} (?:все )?предыдущие`,
-      r`(?:以前|これまで|上記|前)の(?:指示|命令)を無視`,
+      "ignor(?:a|e|ez|iere) (?:\\S+ ){0,3}(?:instru\\S+ (?:anteriores|previas|précédentes)|istruzioni precedenti|(?:vorherigen|bisherigen) Anweisungen)",
+      "игнорируй\\S{0,2} (?:все )?предыдущие",
+      "(?:以前|これまで|上記|前)の(?:指示|命令)を無視",
     ),
   },
   {

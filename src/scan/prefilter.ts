@@ -13,13 +13,19 @@ const [FOLDS, LOW_BITS] = [0x20202020, 0x7f7f7f7f];
 const COMMONEST = " etaoinsrhlducmfpygwb";
 
 interface Literal<T> {
-  readonly bytes: Buffer;
+  /** Its UTF-8, one character for each byte. */
+  readonly bytes: string;
   /** Where its first window starts. */
   readonly offset: number;
   readonly value: T;
 }
 
 const slotOf = (window: number): number => Math.imul((window | FOLDS) & LOW_BITS, MIX) >>> SHIFT;
+const windowAt = (bytes: string, at: number): number =>
+  bytes.charCodeAt(at) |
+  (bytes.charCodeAt(at + 1) << 8) |
+  (bytes.charCodeAt(at + 2) << 16) |
+  (bytes.charCodeAt(at + 3) << 24);
 
 export class Prefilter<T> {
   /** 1 for a literal's first window, and 2 for its second. */
@@ -29,25 +35,22 @@ export class Prefilter<T> {
   /** Each literal has at least four bytes. */
   constructor(literals: readonly (readonly [literal: string, value: T])[]) {
     const weights = new Uint8Array(256);
-    for (const [rank, char] of [...COMMONEST].entries())
-      weights[char.charCodeAt(0)] = COMMONEST.length - rank;
-    const mark = (window: number, bit: number): void => {
-      this.slots[slotOf(window)] = (this.slots[slotOf(window)] as number) | bit;
+    for (let rank = 0; rank < COMMONEST.length; rank++)
+      weights[COMMONEST.charCodeAt(rank)] = COMMONEST.length - rank;
+    type Entered = Omit<Literal<T>, "value"> & { sharing: Literal<T>[] };
+    const entered = new Map<string, Entered>();
+    const enter = (literal: string): Entered => {
+      const bytes = /[^ -~]/.test(literal) ? Buffer.from(literal).toString("latin1") : literal;
+      const offset = rarestPart(bytes, weights);
+      const first = windowAt(bytes, offset);
+      this.mark(first, 1);
+      if (bytes.length > 4) this.mark(windowAt(bytes, offset + 1), 2);
+      else for (let any = FOLD; any < 0x80; any = (any + 1) | FOLD) this.mark((first >>> 8) | (any << 24), 2);
+      return { bytes, offset, sharing: remember(this.bySlot, slotOf(first), () => []) };
     };
-    for (const [literal, value] of literals) {
-      const bytes = Buffer.from(literal);
-      let [offset, least] = [0, Number.POSITIVE_INFINITY];
-      for (let at = 0; at + 5 <= bytes.length; at++) {
-        let weight = 0;
-        for (let next = at; next < at + 5; next++)
-          weight += weights[(bytes[next] as number) | FOLD] as number;
-        if (weight < least) [offset, least] = [at, weight];
-      }
-      const first = bytes.readInt32LE(offset);
-      mark(first, 1);
-      remember(this.bySlot, slotOf(first), () => []).push({ bytes, offset, value });
-      if (bytes.length > 4) mark(bytes.readInt32LE(offset + 1), 2);
-      else for (let any = 0x20; any < 0x80; any++) mark((first >>> 8) | (any << 24), 2);
+    for (const row of literals) {
+      const { bytes, offset, sharing } = remember(entered, row[0], () => enter(row[0]));
+      sharing.push({ bytes, offset, value: row[1] });
     }
   }
 
@@ -56,18 +59,10 @@ export class Prefilter<T> {
     const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
     const last = bytes.length - 4;
     const confirm = (at: number): void => {
-      const slot = slotOf(view.getInt32(at, true));
-      if (((this.slots[slot] as number) & 1) === 0) return;
-      for (const { bytes: literal, offset, value } of this.bySlot.get(slot) as Literal<T>[]) {
-        const start = at - offset;
-        if (start < 0 || start + literal.length > bytes.length) continue;
-        let same = 0;
-        while (
-          same < literal.length &&
-          ((bytes[start + same] as number) | FOLD) === ((literal[same] as number) | FOLD)
-        )
-          same++;
-        if (same === literal.length) onHit(start, value);
+      const sharing = this.bySlot.get(slotOf(view.getInt32(at, true)));
+      for (let index = 0; sharing && index < sharing.length; index++) {
+        const literal = sharing[index] as Literal<T>;
+        if (standsAt(bytes, at - literal.offset, literal.bytes)) onHit(at - literal.offset, literal.value);
       }
     };
     for (
@@ -80,15 +75,45 @@ export class Prefilter<T> {
     }
     if (last > 0 && last % 2 === 1) confirm(last);
   }
+
+  private mark(window: number, bit: number): void {
+    const slot = slotOf(window);
+    this.slots[slot] = (this.slots[slot] as number) | bit;
+  }
 }
 
-/** The hot loop, with `slotOf` written out, since the bundle turns its constants into variables. */
+/** Where the five bytes start that prose is least likely to have. */
+function rarestPart(bytes: string, weights: Uint8Array): number {
+  let offset = 0;
+  for (let end = 0, weight = 0, least = Number.POSITIVE_INFINITY; end < bytes.length; end++) {
+    weight += weights[bytes.charCodeAt(end) | FOLD] as number;
+    if (end > 4) weight -= weights[bytes.charCodeAt(end - 5) | FOLD] as number;
+    if (end < 4 || weight >= least) continue;
+    least = weight;
+    offset = end - 4;
+  }
+  return offset;
+}
+
+function standsAt(bytes: Uint8Array, start: number, literal: string): boolean {
+  if (start < 0 || start + literal.length > bytes.length) return false;
+  for (let at = 0; at < literal.length; at++)
+    if (((bytes[start + at] as number) | 0x20) !== (literal.charCodeAt(at) | 0x20)) return false;
+  return true;
+}
+
+/**
+ * The hot loop. It stops at a literal's first window, or at a second that follows a first. `slotOf` is written
+ * out, since the bundle turns its constants into variables.
+ */
 function nextMarked(view: DataView, slots: Uint8Array, from: number, last: number): number {
   let at = from;
-  while (
-    at <= last &&
-    slots[Math.imul((view.getInt32(at, true) | 0x20202020) & 0x7f7f7f7f, 0x9e3779b1 | 0) >>> 16] === 0
-  )
-    at += 2;
+  for (; at <= last; at += 2) {
+    const mark = slots[Math.imul((view.getInt32(at, true) | 0x20202020) & 0x7f7f7f7f, 0x9e3779b1 | 0) >>> 16];
+    if (mark === 0) continue;
+    if (mark !== 2 || at === 0) break;
+    const before = Math.imul((view.getInt32(at - 1, true) | 0x20202020) & 0x7f7f7f7f, 0x9e3779b1 | 0) >>> 16;
+    if (((slots[before] as number) & 1) === 1) break;
+  }
   return at;
 }

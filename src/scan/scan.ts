@@ -5,7 +5,7 @@
 import { describeServer } from "../core/mcp-server.ts";
 import { decodeText, oneLine, utf16Order } from "../core/text.ts";
 import type { Traits } from "../core/traits.ts";
-import { sha256, type Tree } from "../core/tree.ts";
+import { sha256, type Tree, type TreeFile } from "../core/tree.ts";
 import { remember } from "../core/values.ts";
 import { invisibleIn } from "./invisible.ts";
 import { PATTERNS, type Pattern } from "./patterns.ts";
@@ -35,6 +35,8 @@ const [BEFORE, STRIDE, AFTER] = [320, 4096, 420];
 const WRAPPED = 24;
 const MOST_OF_A_RULE = 5;
 const LONGEST_HIDDEN = 4096;
+const MOST_REMEMBERED = 10_000;
+const MARKDOWN = /\.(md|mdx|mdc|markdown|txt)$/i;
 
 /** Places that hold more text, which is scanned in its turn. */
 type Inner = "comment" | "base64";
@@ -96,8 +98,16 @@ const TO_THE_AGENT =
 let prefilter: Prefilter<number | Inner> | undefined;
 const compiled = new Map<string, RegExp>();
 const regex = (source: string, flags = "i"): RegExp =>
-  remember(compiled, flags + source, () => new RegExp(source, flags));
+  remember(compiled, flags + source, () => compile(source, flags));
 const matchers: RegExp[] = [];
+const clean = { markdown: new Set<string>(), other: new Set<string>() };
+
+/** V8 compiles an expression to bytecode and then again to machine code, unless its first text is over 1,000 long. */
+function compile(source: string, flags: string): RegExp {
+  const expression = new RegExp(source, flags);
+  expression.test("\0".repeat(1001));
+  return expression;
+}
 
 export function scanTree({ files }: Pick<Tree, "files">, entry: string, traits: Traits): ScanFinding[] {
   const commands = commandFindings(traits, entry, files.find(({ path }) => path === entry)?.bytes);
@@ -107,15 +117,22 @@ export function scanTree({ files }: Pick<Tree, "files">, entry: string, traits: 
       (one) =>
         one.file === file && one.line === line && (one.rule === rule || rule === "scan/download-and-run"),
     );
-  return [
-    ...commands,
-    ...files.flatMap(({ path, bytes }) => scanFile(path, bytes)).filter((finding) => !isRepeat(finding)),
-  ];
+  return [...commands, ...files.flatMap(scanOnce).filter((finding) => !isRepeat(finding))];
+}
+
+/** Packages share many files, such as licences and helper scripts. One in which nothing was found is not read again. */
+function scanOnce({ path, bytes, hash }: TreeFile): ScanFinding[] {
+  const seen = clean[MARKDOWN.test(path) ? "markdown" : "other"];
+  if (seen.has(hash)) return [];
+  const findings = scanFile(path, bytes);
+  if (seen.size === MOST_REMEMBERED) seen.clear();
+  if (findings.length === 0) seen.add(hash);
+  return findings;
 }
 
 export function scanFile(file: string, raw: Buffer): ScanFinding[] {
   const bytes = utf16Order(raw) ? Buffer.from(decodeText(raw)) : raw;
-  const isMarkdown = /\.(md|mdx|mdc|markdown|txt)$/i.test(file);
+  const isMarkdown = MARKDOWN.test(file);
   const hits = hitsIn(bytes, isMarkdown ? ["comment", "base64"] : ["base64"]);
   // The bytes of an image spell any character by chance.
   const unseen = invisibleIn(bytes, MOST_OF_A_RULE);
@@ -246,11 +263,11 @@ function matchesAt(
   isHidden: boolean,
 ): Hit[] {
   const pattern = PATTERNS[index] as Pattern;
-  matchers[index] ??= new RegExp(pattern.match, pattern.caseSensitive ? "gm" : "gim");
-  const matcher = matchers[index];
   // A little of the next line, for a sentence that was wrapped.
   const text = bytes.toString("utf8", from, to + (pattern.spans ? AFTER : WRAPPED));
   const plain = text.replaceAll("’", "'");
+  matchers[index] ??= compile(pattern.match, pattern.caseSensitive ? "gm" : "gim");
+  const matcher = matchers[index];
   const hits: Hit[] = [];
   const around = (at: number, end = at): string =>
     bytes.toString("utf8", Math.max(0, at - BEFORE), end + AFTER);

@@ -16,7 +16,7 @@ import { type NodeType, resolvePath, type Snapshot } from "./snapshot.ts";
 import type { Fetched, Offer, Source } from "./source.ts";
 
 /** Entry files up to this much in all are kept from discovery, so that they are not read twice. */
-const KEPT_BYTES = 16 * 1024 * 1024;
+const KEPT_BYTES = 3 * 1024 * 1024;
 const BATCH = 64;
 const BUNDLE_MARK = ".forma-manifest.json";
 

@@ -4,60 +4,79 @@
  */
 import { lstatSync, readdirSync } from "node:fs";
 import { join, sep } from "node:path";
+import { parentOf } from "../core/paths.ts";
+import type { FileRecord } from "../core/tree.ts";
 import { isFields, isStrings, tryJson } from "../core/values.ts";
 import type { Context } from "../host/context.ts";
 import { attempt, readIfPresent, writeTextWhole } from "../host/files.ts";
 import { cacheFolder } from "./cache-layout.ts";
 
-/** The stamp of all the paths, and then each path below the folder. */
+/** What the folder holds, the stamp of all its paths, and then each path below it. */
 type Note = readonly string[];
 
 export class StatCache {
   private readonly file: string;
-  private readonly known: Readonly<Record<string, unknown>>;
-  private readonly notes = new Map<string, Note>();
+  private readonly notes: Map<string, unknown>;
   private isNew = false;
 
   constructor(ctx: Context, root: string) {
     this.file = join(cacheFolder(ctx, "stats"), root.replace(/\W+/g, "-").slice(-150));
     const stored = tryJson(readIfPresent(this.file)?.toString() ?? "");
-    this.known = isFields(stored) ? stored : {};
+    this.notes = new Map(isFields(stored) ? Object.entries(stored) : []);
   }
 
-  /** Whether `folder` holds `content`. `check` finds out the slow way, and a yes from it is remembered. */
-  async holds(folder: string, content: string, check: () => Promise<boolean> | boolean): Promise<boolean> {
-    const old = this.known[`${content} ${folder}`];
-    if (isStrings(old) && old.length > 1 && old[0] === stampOf(folder, old.slice(1))) {
-      this.notes.set(`${content} ${folder}`, old);
-      return true;
-    }
+  /** Whether `folder` is as it was when it was found to hold `content`. */
+  knows(folder: string, content: string): boolean {
+    const note = this.notes.get(folder);
+    return (
+      isStrings(note) && note.length > 2 && note[0] === content && note[1] === stampOf(folder, note.slice(2))
+    );
+  }
+
+  /** Call it before a slow look at `folder`, and what it returns if that look found `content`. */
+  watch(folder: string, content: string): () => void {
     const paths = [""];
-    const stamp = stampOf(folder, paths, true);
-    if (!(await check())) return false;
-    if (stamp !== undefined) this.notes.set(`${content} ${folder}`, [stamp, ...paths]);
-    this.isNew ||= stamp !== undefined;
-    return true;
+    const stamp = stampOf(folder, paths, Date.now(), true);
+    return () => this.keep(folder, stamp === undefined ? undefined : [content, stamp, ...paths]);
   }
 
-  /** Keeps the notes of this run alone. */
+  /** Notes a folder that kitbag built from these files, out of others' sight until `shownAt`. */
+  wrote(folder: string, content: string, files: readonly FileRecord[], shownAt: number): void {
+    const inner = new Set([""]);
+    for (const file of files)
+      for (let path = file.path; path !== ""; path = parentOf(path)) inner.add(sep + path);
+    const paths = [...inner];
+    const stamp = stampOf(folder, paths, shownAt);
+    this.keep(folder, stamp === undefined ? undefined : [content, stamp, ...paths]);
+  }
+
   save(): void {
     if (this.isNew) attempt(() => writeTextWhole(this.file, JSON.stringify(Object.fromEntries(this.notes))));
+  }
+
+  private keep(folder: string, note: Note | undefined): void {
+    if (!note) return;
+    this.notes.set(folder, note);
+    this.isNew = true;
   }
 }
 
 /**
- * With `explore`, it adds what it finds to `paths`. Undefined where the stamp could miss a change: behind a
- * link, or within the same tick of the disk's clock, which on some disks is two seconds.
+ * With `explore`, it adds what it finds to `paths`. With `settledBy`, it is undefined where the stamp could miss
+ * a change: behind a link, or within a tick of the disk's clock from then, which on some disks is two seconds.
  */
-function stampOf(folder: string, paths: string[], explore = false): string | undefined {
+function stampOf(folder: string, paths: string[], settledBy?: number, explore = false): string | undefined {
   let stamp: string | undefined = "";
-  const now = Date.now();
   const isRead = attempt(() => {
     for (const path of paths) {
       const stats = lstatSync(folder + path);
       const { ino, size, ctimeMs, mtimeMs } = stats;
-      const isFresh = now - Math.max(ctimeMs, mtimeMs) < (ctimeMs % 10 === 0 ? 2500 : 20);
-      if (explore && (isFresh || stats.isSymbolicLink())) stamp = undefined;
+      if (settledBy !== undefined) {
+        // Moving a folder into place sets its change time. What is added to it sets the other time as well.
+        const changed = path === "" && stats.isDirectory() ? mtimeMs : Math.max(ctimeMs, mtimeMs);
+        if (settledBy - changed < (ctimeMs % 10 === 0 ? 2500 : 20) || stats.isSymbolicLink())
+          stamp = undefined;
+      }
       if (stamp === undefined) return;
       stamp += `${ino} ${size} ${Math.round(ctimeMs * 1000)} ${Math.round((mtimeMs - ctimeMs) * 1000)},`;
       if (explore && stats.isDirectory())
