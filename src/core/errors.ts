@@ -2,7 +2,7 @@
  * Every way that kitbag can fail, with the next step that usually helps. Programs match the code,
  * so a code is never renamed; a throw site passes its own hint when it knows a better one.
  */
-const ERRORS = {
+export const ERRORS = {
   USAGE: "run `kitbag --help` for the commands and their flags",
   CANCELLED: "nothing was changed",
   INTERNAL: "this is a bug in kitbag; please report it with the command and the trace",

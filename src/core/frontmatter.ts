@@ -91,8 +91,19 @@ export function withName(bytes: Buffer, name: string): Buffer {
   return withField(bytes, "name", isPlain ? name : JSON.stringify(name));
 }
 
-/** The file with one top-level key set to `value`, which is YAML on one line. */
+/**
+ * The file with one top-level key set to `value`, which is YAML on one line. Where that would break the rest, as
+ * with an anchor or a flow map, it is the file as it was.
+ */
 export function withField(bytes: Buffer, key: string, value: string): Buffer {
+  const edited = withLine(bytes, key, value);
+  const [before, after] = [readFrontmatter(bytes), readFrontmatter(edited)];
+  const meant = { ...before.fields, [key]: parseYaml([`value: ${value}`], 1).fields.value };
+  const spelled = (fields: Fields): string => JSON.stringify([fields[key], { ...fields, [key]: undefined }]);
+  return before.fault || (!after.fault && spelled(after.fields) === spelled(meant)) ? edited : bytes;
+}
+
+function withLine(bytes: Buffer, key: string, value: string): Buffer {
   const wide = utf16Order(bytes) !== undefined;
   // Latin-1 maps bytes to characters one to one, so bytes that are not UTF-8 survive.
   const mark = hasUtf8Mark(bytes) ? 3 : 0;
@@ -104,8 +115,8 @@ export function withField(bytes: Buffer, key: string, value: string): Buffer {
   const source = text.slice(block.start, block.end);
   const indent = /^( *)[^\s#]/m.exec(source)?.[1] ?? "";
   const existing = new RegExp(
-    `^${indent}["']?${key}["']?[ \\t]*:.*(?:\\r?\\n${indent}[ \\t]+[^\\s#].*)*`,
-    "gm",
+    `(?<![^\\r\\n])${indent}(["']?)${key}\\1[ \\t]*:[^\\r\\n]*(?:[ \\t\\r\\n]*[\\r\\n]${indent}[ \\t]+[^ \\t\\r\\n#][^\\r\\n]*)*`,
+    "g",
   );
   const renamed = existing.test(source)
     ? source.replace(existing, () => indent + line)

@@ -35,7 +35,7 @@ export const SERVER_KEYS = [...STDIO_KEYS, ...HTTP_KEYS, "transport"];
 export const VARIABLE = /^[A-Za-z_]\w*$/;
 const HEADER = /^[\w!#%&'*+.^`|~-]+$/;
 
-export const FOLDERS = ["PACKAGE_ROOT", "PACKAGE_DATA", "PROJECT_ROOT"] as const;
+const FOLDERS = ["PACKAGE_ROOT", "PACKAGE_DATA", "PROJECT_ROOT"] as const;
 export type FolderName = (typeof FOLDERS)[number];
 
 export type Part =

@@ -69,7 +69,15 @@ const BROWSE_PAGES = [
 const parsed = new Map<string, SourceSpec>();
 
 /** A manifest and a lock name one source many times, so each spelling is read once. */
-export const parseSource = (typed: string): SourceSpec => remember(parsed, typed, () => readSource(typed));
+export const parseSource = (typed: string): SourceSpec =>
+  remember(parsed, typed, () => recordable(readSource(typed), typed));
+
+/** The manifest holds the location, which must then be read as the same one. */
+function recordable(spec: SourceSpec, typed: string): SourceSpec {
+  const { location } = spec;
+  if (location === "" || location === typed || readSource(location).location === location) return spec;
+  throw invalid(typed, "can be read as two different addresses");
+}
 
 function readSource(typed: string): SourceSpec {
   const text = typed.trim();
@@ -159,9 +167,10 @@ function parseUrl(address: string, fragment: string | undefined): SourceSpec {
     throw invalid(url.href, `uses ${url.protocol}//, which kitbag does not fetch`);
 
   const onGitHub = /^(www\.)?github\.com$/.test(url.host) && url.protocol === "https:";
-  const repository = (repoPath: string, readings: readonly Reading[]): SourceSpec => {
+  const repository = (typedPath: string, readings: readonly Reading[]): SourceSpec => {
+    const repoPath = typedPath.replace(/\/+$/, "");
     const location = onGitHub ? repoPath.slice(1).replace(/\.git$/, "") : url.origin + repoPath;
-    if (onGitHub && SHORTHAND.exec(location)?.slice(1).join("") !== location.replace("/", "")) {
+    if (onGitHub && SHORTHAND.exec(location)?.slice(1, 3).join("") !== location.replace("/", "")) {
       throw invalid(url.href, "names no repository");
     }
     return { ...git(location, readings), credentials };
@@ -176,10 +185,10 @@ function parseUrl(address: string, fragment: string | undefined): SourceSpec {
 
   const [, base, kind, name, range] = (!FORGES.includes(url.host) && REGISTRY_PAGE.exec(path)) || [];
   if (name) return inRegistry(url.origin + base, `${kind}:${name}`, range && decodePart(range));
-  if (WELL_KNOWN.test(path)) return web("site", url.origin + path.replace(WELL_KNOWN, ""));
   const [, repoPath, tail] = BROWSE_PAGES.map((page) => page.exec(path)).find(Boolean) ?? [];
   // On a browsed page the fragment is an anchor such as "#L10", never a ref.
   if (repoPath && tail) return repository(repoPath, splitRefAndPath(decodePart(tail)));
+  if (!onGitHub && WELL_KNOWN.test(path)) return web("site", url.origin + path.replace(WELL_KNOWN, ""));
   if (ARCHIVE.test(path) || DOWNLOAD.test(path)) return web("archive", url.href);
   if (path.includes("/_git/")) {
     const ref = url.searchParams.get("version")?.replace(/^G[BTC]/, "") ?? fragment;

@@ -11,6 +11,7 @@ const only = (names: string): RegExp => new RegExp(String.raw`^(?:${names})(?:\s
 /** Each with why it proves nothing. */
 const USELESS: readonly (readonly [RegExp, string])[] = [
   [/^(#|$)/, "is no command; give one, or `# no-programmatic-validation: <why>`"],
+  [/\0/, "has a NUL character, which no shell takes"],
   [only("true|:|exit 0|exit$|echo|printf"), "cannot fail, and so proves nothing"],
   [
     only(String.raw`cd|pushd|export|source|\.|set|unset|\w+=(?:${WORD})?$`),
