@@ -39,7 +39,7 @@ async function existing(db: Reader, name: string): Promise<UserRow> {
     throw new KitbagError(
       "NOT_FOUND",
       `there is no user named "${name}"`,
-      "an admin adds one with `kitbag admin user add`",
+      "an admin invites one on the site, or with `kitbag admin user add`",
     );
   return row;
 }
@@ -119,7 +119,9 @@ export async function openLink(db: Reader, token: string): Promise<{ user?: Acco
   throw new KitbagError(
     "NOT_FOUND",
     "this link has been used, has expired or is not whole",
-    "ask for a new one, which `kitbag admin user link` makes",
+    (await hasAdmin(db))
+      ? "ask an admin of this registry for a new one"
+      : "copy all of it from the terminal, or start `kitbag serve` again for a new one",
   );
 }
 

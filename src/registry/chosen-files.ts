@@ -47,6 +47,12 @@ async function treeFrom(chosen: readonly ChosenFile[], limits: Limits): Promise<
       }),
     );
   }
+  if (chosen.length === 1 && /^[^/]*\.(zip|gz|tgz|skill)$/i.test(first.name))
+    throw new KitbagError(
+      "ARCHIVE_INVALID",
+      `${first.name} is not a .zip or .tar.gz`,
+      "make the archive again",
+    );
   return receiveWith(limits, "folder", async (receiver) => {
     for (const { name, bytes } of chosen.filter((one) => !isLeftOut(one.name))) {
       receiver.announce(name, bytes.length);

@@ -50,7 +50,7 @@ export const RELEASE_COLUMNS =
 const MOST_RESOLVED = 5000;
 
 /** The same words whether it does not exist or may not be seen. */
-export const noSuchPackage = ({ kind, name }: Named): KitbagError =>
+const noSuchPackage = ({ kind, name }: Named): KitbagError =>
   new KitbagError(
     "PACKAGE_NOT_FOUND",
     `there is no ${KINDS[kind].noun} "${name}" that you can read`,

@@ -244,6 +244,6 @@ async function dependenciesOf(
   throw new KitbagError(
     "DEPENDENCY_MISSING",
     `${labelOf(named)} needs what the registry does not have${indented(lines)}`,
-    "publish that first, or mend whatever kept it out; `kitbag publish --all` goes in the right order",
+    "publish that first, or mend whatever kept it out; given several folders, or `--all`, `kitbag publish` goes in the right order",
   );
 }

@@ -2,7 +2,7 @@
 import { KitbagError } from "../core/errors.ts";
 import type { Database, Queries } from "./db.ts";
 
-export const WINDOW_MS = 10 * 60_000;
+const WINDOW_MS = 10 * 60_000;
 
 export class TooMany extends KitbagError {
   constructor(

@@ -120,14 +120,16 @@ export function pageRoutes(): { routes: Route[]; missing: Route } {
       if ([...typed.values()].some((value) => value.includes("\0")))
         throw new KitbagError("REQUEST_INVALID", "the form holds a NUL character", "delete it");
       const outcome = await action(visitOf(call, sent), (name) => typed.get(name) ?? "");
-      return "title" in outcome ? reply(html(call, outcome, { sent })) : redirect(call, outcome);
-    } catch (error) {
-      if (!isError(error)) throw error;
+      if (!("title" in outcome)) return redirect(call, outcome);
+      return reply(html(call, outcome, { sent: typed.has("preview") ? sent : undefined }));
+    } catch (thrown) {
+      if (!isError(thrown)) throw thrown;
+      const error = new KitbagError(thrown.code, thrown.message, page.hints?.[thrown.code] ?? thrown.hint);
       const failed = { ...sent, problem: error };
       const again = await page.view(visitOf(call, failed)).catch(() => undefined);
       const text =
         again && "title" in again ? html(call, again, { sent: failed }) : problem(call, error, typed);
-      return reply(text, statusOf(error));
+      return reply(text, statusOf(thrown));
     }
   }
 

@@ -54,7 +54,7 @@ export async function refuseNamesake(
   if (!other) return;
   throw new KitbagError(
     "NAME_CONFLICT",
-    `${filename} collides with ${other.filename}, which is ${folder ? "in that folder" : "among your unfiled work"} already`,
+    `${filename === other.filename ? "that name" : filename} collides with ${other.filename}, which is ${folder ? "in that folder" : "among your unfiled work"} already`,
     `choose another name${isRecipeName(filename) ? `, or replace that one: \`kitbag recipe push --asset ${other.id}\`` : ""}`,
   );
 }

@@ -7,7 +7,7 @@ import type { ExemplarRow } from "./exemplars.ts";
 import { chainTo, foldersWhere, folderWith } from "./folders.ts";
 import { inPlace, placeFor } from "./owner.ts";
 
-export const fileUrlOf = (base: string, id: string): string => `${base}/api/assets/${id}/file`;
+const fileUrlOf = (base: string, id: string): string => `${base}/api/assets/${id}/file`;
 
 const plainAsset = (base: string, row: AssetRow): Asset => ({
   id: row.id,

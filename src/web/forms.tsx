@@ -50,10 +50,12 @@ export function FoldedForm(
 }
 
 /** A form that is just a button. */
-export function Act(props: Action & { label?: string; disabled?: boolean; children: Child }): Element {
+export function Act(
+  props: Action & { id?: string; label?: string; disabled?: boolean; children: Child },
+): Element {
   return (
     <Form do={props.do} of={props.of} class="act">
-      <button type="submit" class="small" aria-label={props.label} disabled={props.disabled}>
+      <button type="submit" id={props.id} class="small" aria-label={props.label} disabled={props.disabled}>
         {props.children}
       </button>
     </Form>

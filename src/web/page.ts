@@ -1,7 +1,7 @@
 /** A page is a row: who may see it, how it looks, and what its forms do. The server turns the rows into routes. */
 import type { Child } from "hono/jsx";
 import type * as z from "zod";
-import { KitbagError } from "../core/errors.ts";
+import { type ErrorCode, KitbagError } from "../core/errors.ts";
 import type { Access } from "../protocol/wire.ts";
 import type { Caller, SignedIn } from "../registry/access.ts";
 import type { ChosenFile } from "../registry/chosen-files.ts";
@@ -66,6 +66,8 @@ export interface Page<N extends Needs = Needs> {
   readonly actions?: Readonly<
     Record<string, (visit: Visit<Who<N>>, field: Field) => Promise<View | Redirect>>
   >;
+  /** The next step after a form has failed, where the error's own is meant for a terminal. */
+  readonly hints?: Readonly<Partial<Record<ErrorCode, string>>>;
   readonly takesFiles?: boolean;
 }
 

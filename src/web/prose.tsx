@@ -11,7 +11,9 @@ export function Listing({ shown, whole }: { shown: Shown | undefined; whole?: st
     <>
       {(!shown || shown.isCut) && (
         <p class="notice warn cut">
-          {shown ? "This is too long for a page, so only a part is shown." : "This took too long to show."}{" "}
+          {shown
+            ? `This is too long for a page${shown.html.includes("</code>") || shown.html.includes("</p>") ? ", so only a part is shown" : ""}.`
+            : "This took too long to show."}{" "}
           {whole && (
             <a href={whole} download="">
               Download all of it

@@ -1,4 +1,4 @@
-/** Has the other thread read things for the pages, and keeps what it found. */
+/** Has other threads read things for the pages, and keeps what they found. */
 import { LRUCache } from "lru-cache";
 import { Offload, TooHeavy } from "../host/offload.ts";
 import { shipped } from "../host/shipped.ts";
@@ -10,8 +10,12 @@ const READING_MS = 10_000;
 /** A busy machine may have been the cause, so a job that ran out of time is tried again after this. */
 const RETRY_MS = 10 * 60_000;
 
+const newThread = (): Offload<Jobs> => new Offload(shipped("dist", "worker.cjs"), READING_MS);
+
 export class Readings {
-  private readonly thread = new Offload<Jobs>(shipped("dist", "worker.cjs"), READING_MS);
+  private readonly thread = newThread();
+  /** Two huge versions take seconds to compare, which no other page should wait for. */
+  private readonly comparing = newThread();
   private readonly underWay = new Map<string, Promise<unknown>>();
   private readonly kept = new LRUCache<string, { value: unknown }>({
     maxSize: 8 << 20,
@@ -25,7 +29,7 @@ export class Readings {
     given: () => Promise<Parameters<Jobs[Name]>> | Parameters<Jobs[Name]>,
   ): Promise<ReturnType<Jobs[Name]> | undefined> {
     const run = (): Promise<ReturnType<Jobs[Name]> | undefined> =>
-      this.thread
+      (name === "comparison" || name === "wholeDiff" ? this.comparing : this.thread)
         .run(name, given)
         .catch((error: unknown) => (error instanceof TooHeavy ? undefined : Promise.reject(error)));
     if (key === undefined) return run();

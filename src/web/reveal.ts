@@ -1,6 +1,7 @@
 /** Makes the characters that a model reads and a person does not see visible, in a whole page at once. */
 
-const UNSEEN = "[\\p{Default_Ignorable_Code_Point}\\0-\\x08\\x0B\\x0C\\x0E-\\x1F\\x7F-\\x9F\\u2028\\u2029]";
+const UNSEEN =
+  "[\\p{Default_Ignorable_Code_Point}\\0-\\x08\\x0B\\x0C\\x0E-\\x1F\\x7F-\\x9F\\u2028\\u2029\\u2800]";
 const ANY = new RegExp(UNSEEN, "u");
 /** Joiners and selectors where an emoji or a script needs them. */
 const NEEDED = [

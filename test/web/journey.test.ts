@@ -213,6 +213,7 @@ test("folders, uploads, an inherited recipe and two people's edits", SLOW, async
   await page.follow("Shelf");
   await page.push("Move Brand up");
   expect(await page.texts(".folders li > a")).toEqual(["Brand", "Docs", "Spring"]);
+  expect(await page.locator(":target").getAttribute("aria-label")).toBe("Move Brand up");
   await page.follow("Brand");
   await page.unfold("Delete");
   await page.push("Delete Brand");

@@ -313,3 +313,14 @@ test("behind a proxy, the site works under a path", async (context) => {
   await page.follow("b");
   expect([await page.text(".prose"), strays]).toEqual(["Bee", []]);
 });
+
+test("an address with a range shows the version that it would install; a registry says that it has no admin", async () => {
+  const registry = await Registry.start();
+  for (const version of ["1.0.0", "1.1.0", "2.0.0"])
+    await registry.publish("skills/a", { version, access: "public", body: `Body ${version}` });
+  expect(await registry.page("/packages/skill/a@^1")).toContain("Body 1.1.0");
+  expect((await registry.call("GET /packages/skill/a@^3")).status).toBe(404);
+  for (const path of ["/", "/login"]) expect(await registry.page(path)).toContain("has no admin yet");
+  await registry.user("root", "--admin");
+  for (const path of ["/", "/login"]) expect(await registry.page(path)).not.toContain("has no admin yet");
+});

@@ -6,6 +6,7 @@ import type { Tree } from "../../core/tree.ts";
 import { Kind, type Package, type Release } from "../../protocol/wire.ts";
 import { isMaintainer } from "../../registry/maintenance.ts";
 import { findPackage, type PackageRow, type ReleaseRow } from "../../registry/packages.ts";
+import { inRange, isRange, preferred } from "../../resolve/versions.ts";
 import type { View, Visit } from "../page.ts";
 import { Badge, type Element, Empty, packageUrl, Tabs } from "../parts.tsx";
 import type { Analysis } from "../reading/analysis.ts";
@@ -42,9 +43,16 @@ export async function subjectOf(visit: Visit): Promise<Subject> {
   const named = namedIn(visit);
   const row = await findPackage(db, visit.caller, named);
   const { value: whole } = await catalogue.describe(row);
+  // An address that `kitbag add` takes may have a range.
+  const fitting =
+    named.version &&
+    !whole.versions.some(({ version }) => version === named.version) &&
+    isRange(named.version)
+      ? preferred(whole.versions.filter(({ version, yanked }) => !yanked && inRange(version, named.version)))
+      : [];
   const release = await catalogue.release(
     row,
-    named.version ?? row.latest ?? whole.versions[0]?.version ?? "",
+    fitting[0]?.version ?? named.version ?? row.latest ?? whole.versions[0]?.version ?? "",
   );
   return {
     row,

@@ -44,7 +44,13 @@ export const install = page({
             ? `It goes into StrawPot's folder, whichever your clients are.${KINDS[row.kind].pointedAt ? " Each gets a pointer to it in its instruction file." : ""}`
             : "This is for a client that is chosen alone. Clients that can read the same folder share one copy."}
         </p>
-        <Landings places={places.filter(isKnown)} />
+        {KINDS[row.kind].globalOnly ? (
+          <p>
+            It is always installed for you, and never for one project: <code>{places[0]?.project}</code>
+          </p>
+        ) : (
+          <Landings places={places.filter(isKnown)} />
+        )}
         {others.length > 0 && (
           <details class="folded">
             <summary>{others.length} other clients</summary>
@@ -78,7 +84,7 @@ function landingOf({ kind, name }: Named, client: string): Landing | undefined {
   const [project, user] = (["project", "user"] as const).map((scope) =>
     pathIn(scope)?.replace(/^.*\|/, "").replace(/^\.\//, "").replace(/^%/, "<settings>"),
   );
-  return project ? { client, project, user: globalOnly ? undefined : user } : undefined;
+  return project ? { client, project, user } : undefined;
 }
 
 function Landings({ places }: { places: readonly Landing[] }): Element {

@@ -82,8 +82,9 @@ function Review({
         const { some, count } = capabilities[key];
         return (
           <div class="capability">
+            <h3>{title}</h3>
             <Table
-              heads={[title, "Where"]}
+              heads={["What", "Where"]}
               rows={some.map(({ value, place }) => [<code>{value}</code>, place && linkTo(place)])}
             />
             {count > some.length && <p>And {count - some.length} more.</p>}

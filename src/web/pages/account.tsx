@@ -1,4 +1,5 @@
 /** A person's keys and password. */
+import { KitbagError } from "../../core/errors.ts";
 import { type Key, KeyRequest, type NewKey, SCOPES, type Scope } from "../../protocol/wire.ts";
 import type { SignedIn } from "../../registry/access.ts";
 import { changePassword } from "../../registry/accounts.ts";
@@ -26,9 +27,12 @@ export const account = page({
   path: "/account",
   needs: "person",
   view: (visit) => accountView(visit),
+  hints: { SIGN_IN_REQUIRED: "type your current password again" },
   actions: {
     async newKey(visit, field) {
       const { registry, caller, sent } = visit;
+      if (!field("scope"))
+        throw new KitbagError("REQUEST_INVALID", "no scope was chosen", "choose at least one");
       const request = checked(KeyRequest, {
         name: field("name").trim(),
         scopes: sent?.typed.getAll("scope"),
@@ -66,7 +70,7 @@ async function accountView(
             <Copyable text={made.key} label="the key" />
             <p>
               For CI or an MCP client, put it in <code>{TOKEN_VARIABLE}</code>. The command line also needs{" "}
-              <code>KITBAG_REGISTRY={base}</code>.
+              <code>KITBAG_REGISTRY={base}</code>. <a href="#mcp">Each client's MCP entry</a> is below.
             </p>
           </section>
         )}

@@ -5,6 +5,7 @@ import type { SignedIn } from "../../registry/access.ts";
 import { accountNamed, addUser, allUsers, changeUser, makeLink } from "../../registry/accounts.ts";
 import { events } from "../../registry/audit.ts";
 import { Act, Choices, Form, Input, Submit } from "../forms.tsx";
+import type { Done } from "../layout.tsx";
 import { type Field, linkTo, numberIn, page, type Redirect, type View, type Visit } from "../page.ts";
 import { Badge, Copyable, type Element, Pager, Table, Tabs, Time } from "../parts.tsx";
 
@@ -25,9 +26,9 @@ function Frame({ current, children }: { current: string; children: Child }): Ele
 }
 
 const changing =
-  (change: Partial<Pick<User, "admin" | "disabled">>) =>
+  (change: Partial<Pick<User, "admin" | "disabled">>, done: Done) =>
   ({ registry, caller }: Visit<SignedIn>, field: Field): Promise<Redirect> =>
-    changeUser(registry.db, caller, field("of"), change).then(() => ({ done: "saved" }));
+    changeUser(registry.db, caller, field("of"), change).then(() => ({ done }));
 
 export const users = page({
   path: "/admin",
@@ -50,10 +51,10 @@ export const users = page({
         link: await registry.db.write((db) => makeLink(db, caller, user)),
       });
     },
-    disable: changing({ disabled: true }),
-    enable: changing({ disabled: false }),
-    promote: changing({ admin: true }),
-    demote: changing({ admin: false }),
+    disable: changing({ disabled: true }, "disabled"),
+    enable: changing({ disabled: false }, "enabled"),
+    promote: changing({ admin: true }, "promoted"),
+    demote: changing({ admin: false }, "demoted"),
   },
 });
 
@@ -115,6 +116,11 @@ async function usersView(
   };
 }
 
+const inWords = (detail: string): string =>
+  detail.startsWith("{")
+    ? detail.replace(/[{}"]/g, "").replace(/[:,]/g, "$& ")
+    : detail.replace(/(sha256:\w{12})\w+/, "$1");
+
 export const audit = page({
   path: "/admin/audit",
   needs: "admin",
@@ -130,9 +136,9 @@ export const audit = page({
             rows={shown.map(({ at, actor, action, subject, detail, address }) => [
               <Time at={at} withClock />,
               actor,
-              <code>{action}</code>,
-              subject,
-              detail && <span class="quiet">{detail.replace(/(sha256:\w{12})\w+/, "$1")}</span>,
+              <code class="whole">{action}</code>,
+              <span>{subject}</span>,
+              detail && <span class="quiet">{inWords(detail)}</span>,
               address,
             ])}
           />

@@ -8,6 +8,7 @@ import { DEEPEST_RESULT, MOST_SORTED, type Order, searchRows } from "../../regis
 import { Marked, matcherFor } from "../marked.tsx";
 import { linkTo, numberIn, page, type Visit } from "../page.ts";
 import { Badge, Copyable, type Element, Empty, Pager, packageUrl, Tabs, Time } from "../parts.tsx";
+import { NoAdmin } from "./sign-in.tsx";
 
 const PER_PAGE = 20;
 const ON_HOME = 6;
@@ -31,6 +32,7 @@ export const home = page({
         ...(await searchRows(registry.db, caller, { q: "", page: 1, limit: ON_HOME }, order)),
       })),
     );
+    const isSetUp = await hasAdmin(registry.db);
     const isEmpty = lists.every(({ rows }) => rows.length === 0);
     return {
       title: "Registry",
@@ -49,8 +51,9 @@ export const home = page({
               </p>
             )}
           </div>
+          {!isEmpty && !isSetUp && <NoAdmin />}
           {isEmpty ? (
-            <FirstSteps visit={visit} isSetUp={await hasAdmin(registry.db)} />
+            <FirstSteps visit={visit} isSetUp={isSetUp} />
           ) : (
             <div class="halves">
               {lists.map(({ order, rows }) => (
@@ -76,11 +79,7 @@ function FirstSteps({ visit: { caller, base }, isSetUp }: { visit: Visit; isSetU
   return (
     <section class="card narrow">
       <h2>Publish the first package</h2>
-      {!isSetUp && (
-        <p class="notice warn">
-          This registry has no admin yet. Open the one-time link that <code>kitbag serve</code> printed.
-        </p>
-      )}
+      {!isSetUp && <NoAdmin />}
       {isSetUp && !caller.user && (
         <p>
           Nothing here is public. <a href="/login">Sign in</a> to see what your team has shared.

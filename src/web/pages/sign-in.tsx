@@ -1,18 +1,25 @@
 /** The ways in: a one-time link, a password, and approving a terminal. */
-import { openLink, signInPerson, useLink } from "../../registry/accounts.ts";
+import { hasAdmin, openLink, signInPerson, useLink } from "../../registry/accounts.ts";
 import { answerApproval, waitingWith } from "../../registry/approvals.ts";
 import { endSession, startSession } from "../../registry/sessions.ts";
 import { Form, Hidden, Input, NewPassword, Submit } from "../forms.tsx";
 import { page, type View } from "../page.ts";
+import type { Element } from "../parts.tsx";
 import { SCOPE_TEXTS } from "./account.tsx";
 
 /** Only a path of this site, so that no link can send somebody elsewhere as they sign in. */
 const ownPath = (typed = ""): string => (/^\/(?![/\\])[!-~]*$/.test(typed) ? typed : "/");
 
+export const NoAdmin = (): Element => (
+  <p class="notice warn">
+    This registry has no admin yet. Open the one-time link that <code>kitbag serve</code> printed.
+  </p>
+);
+
 export const login = page({
   path: "/login",
   needs: "anyone",
-  view: async ({ caller, query, sent }) =>
+  view: async ({ registry, caller, query, sent }) =>
     caller.session && !sent
       ? { to: ownPath(query.next) }
       : {
@@ -25,7 +32,11 @@ export const login = page({
                 <Input label="Password" name="password" type="password" autocomplete="current-password" />
                 <Submit>Sign in</Submit>
               </Form>
-              <p class="quiet">No account, or a forgotten password? An admin can send you a link.</p>
+              {(await hasAdmin(registry.db)) ? (
+                <p class="quiet">No account, or a forgotten password? An admin can send you a link.</p>
+              ) : (
+                <NoAdmin />
+              )}
             </div>
           ),
         },
@@ -50,7 +61,11 @@ export const setup = page({
       body: (
         <div class="card small">
           <h1>{title}</h1>
-          {!user && <p>This first account can invite others and manage every package.</p>}
+          <p>
+            {user
+              ? "An admin of this registry made this link for your account."
+              : "This first account can invite others and manage every package."}
+          </p>
           <Form do="setUp" class="stack">
             <Input
               label="Name"

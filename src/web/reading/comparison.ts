@@ -42,5 +42,8 @@ export const wholeDiff = (named: Named, before: Tree, after: Tree): string =>
     .files.map(({ diff }) => `${diff}\n`)
     .join("");
 
+const ended = (text: string): string => (/[^\n]$/.test(text) ? `${text}\n` : text);
+
+/** For prose, where a last line without an end is no difference. */
 export const textDiff = (before: string, after: string): Shown =>
-  diffListing(hunksOf(before, after).flatMap(formatHunk).join("\n"));
+  diffListing(hunksOf(ended(before), ended(after)).flatMap(formatHunk).join("\n"));

@@ -27,6 +27,13 @@ import { assetUrl, bytesUrl, Folders, folderUrl, type Own, shelfView } from "./f
 
 const MOST_REVISIONS = 100;
 
+const HINTS = {
+  CHANGED_MEANWHILE: "your text is kept in the editor; work their changes into it, and save again",
+  NAME_CONFLICT: "choose another name, or open that file in its folder and change it there",
+  LIMIT_EXCEEDED: "shorten it, or split it into several recipes",
+  NOT_FOUND: "it may have been deleted; to keep your text, copy it into a new recipe",
+};
+
 const assetIn = ({ registry, caller, params }: Own): Promise<AssetRow> =>
   assetWith(registry.db, caller, params.id ?? "");
 /** A browser sends every line end as CR LF. */
@@ -36,6 +43,7 @@ export const newRecipe = page({
   path: "/shelf/folders/{id}/new",
   needs: "person",
   view: newRecipeView,
+  hints: HINTS,
   actions: {
     async save(visit, field) {
       if (field("preview")) return newRecipeView(visit);
@@ -74,6 +82,7 @@ export const asset = page({
   path: "/shelf/files/{id}",
   needs: "person",
   view: assetView,
+  hints: HINTS,
   actions: {
     async save(visit, field) {
       if (field("preview")) return assetView(visit);
@@ -168,7 +177,9 @@ async function editorOf(visit: Own, row: AssetRow): Promise<Element> {
         <section class="file" id="conflict">
           <header>
             <h2>What was changed meanwhile</h2>
-            <span class="quiet">Your text is kept below. Work these changes into it, and save again.</span>
+            <a href={`${assetUrl(row.id)}?revision=${row.revision}`} target="_blank" rel="noopener">
+              Read their version on a new tab
+            </a>
           </header>
           <Listing shown={await readings.read("textDiff", undefined, theirs)} whole={bytesUrl(row.id)} />
         </section>

@@ -13,9 +13,10 @@ import { Folders, folderUrl, type Own, shelfView } from "./frame.tsx";
 const moving =
   (by: number) =>
   async ({ registry: { db }, caller }: Own, field: Field): Promise<Redirect> => {
-    const { id, position } = await folderWith(db, caller, field("of"));
+    const { id, position, parentId } = await folderWith(db, caller, field("of"));
     await changeFolder(db, caller, id, { position: Math.max(0, position + by) });
-    return {};
+    // The button keeps its focus.
+    return { to: `${folderUrl(parentId)}#${field("do")}-${id}` };
   };
 
 const IN_ANY_FOLDER = {
@@ -65,7 +66,7 @@ export const folder = page({
   async view(visit) {
     const { registry, caller, base, params } = visit;
     const pull = await pullFolder(registry.db, caller, base, params.id ?? "");
-    const { id, name, slug, description, parentId } = pull.folder;
+    const { id, name, description, parentId } = pull.folder;
     const folders = await Folders.of(visit);
     const recipes = inPrecedence(pull);
     const body = (
@@ -102,7 +103,7 @@ export const folder = page({
         <Uploader folderId={id} />
         <Subfolders title="Subfolders" folders={pull.subfolders} />
         <h2>This folder</h2>
-        <Copyable text={`kitbag folder pull ${slug}`} label="the pull command" />
+        <Copyable text={`kitbag folder pull ${folders.wordFor(pull.folder)}`} label="the pull command" />
         <FoldedForm do="change" summary="Rename or move">
           <Input label="Name" name="name" value={name} />
           <TextArea label="Description" name="description" value={description} rows={2} />
@@ -168,10 +169,16 @@ function Subfolders({
                   .flatMap(([noun, number]) => (number > 0 ? count(number, noun) : []))
                   .join(", ") || "empty"}
               </span>
-              <Act do="up" of={id} label={`Move ${name} up`} disabled={at === 0}>
+              <Act do="up" of={id} id={`up-${id}`} label={`Move ${name} up`} disabled={at === 0}>
                 ↑
               </Act>
-              <Act do="down" of={id} label={`Move ${name} down`} disabled={at === folders.length - 1}>
+              <Act
+                do="down"
+                of={id}
+                id={`down-${id}`}
+                label={`Move ${name} down`}
+                disabled={at === folders.length - 1}
+              >
                 ↓
               </Act>
             </li>

@@ -38,6 +38,12 @@ export class Folders {
     return this.byParent.get(id) ?? [];
   }
 
+  /** What a command can call it, since a bare slug may be another folder's name. */
+  wordFor({ id, slug }: Folder): string {
+    const isShared = [...this.byId.values()].some((one) => one.id !== id && one.name.toLowerCase() === slug);
+    return isShared ? `slug:${slug}` : slug;
+  }
+
   /** The root first. */
   pathTo(id: string | null): Folder[] {
     const folder = this.byId.get(id ?? "");
