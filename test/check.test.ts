@@ -291,3 +291,14 @@ describe("--fix", () => {
     expect([box.names("a"), box.files("b")]).toEqual([["SKILL.md"], before]);
   });
 });
+
+test("a file that belongs to no package is refused, and not taken for its folder", async () => {
+  const box = new Sandbox({
+    "profile.yaml": "bogus: [",
+    "a/SKILL.md": skill("a", "Read notes.md."),
+    "a/notes.md": "x",
+  });
+  expect(await box.refuses("check profile.yaml")).toContain("kitbag workflow explain profile.yaml");
+  for (const file of ["a/SKILL.md", "a/notes.md"])
+    expect((await box.json("check", file)).packages).toHaveLength(1);
+});

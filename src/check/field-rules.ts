@@ -7,8 +7,8 @@ import { isFields, isStrings, textAt, valueAt } from "../core/values.ts";
 import { isRange } from "../resolve/versions.ts";
 import { type Examined, type Hit, isSkill, type PackageRule } from "./package.ts";
 
-export const SPECIFIED = ["name", "description", "license", "compatibility", "metadata", "allowed-tools"];
-export const STRAWPOT_KEYS = ["dependencies", "tools", "env", "params", "bin", "install", "default_agent"];
+const SPECIFIED = ["name", "description", "license", "compatibility", "metadata", "allowed-tools"];
+const STRAWPOT_KEYS = ["dependencies", "tools", "env", "params", "bin", "install", "default_agent"];
 const SEMVER = /^(0|[1-9]\d*)\.(0|[1-9]\d*)\.(0|[1-9]\d*)(-[\da-z.-]+)?(\+[\da-z.-]+)?$/i;
 const LOOSE_VERSION = /^v?\d+(\.\d+){0,2}$/;
 const MAX_COMPATIBILITY = 500;

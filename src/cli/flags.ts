@@ -229,7 +229,7 @@ export function wholeNumber(flags: Flags, name: Valued, most?: number, least = 0
     flags,
     name,
     `a whole number${least ? ` from ${least}` : ""}${most ? ` up to ${most}` : ""}`,
-    "20",
+    name === "port" ? "4870" : "20",
   );
 }
 

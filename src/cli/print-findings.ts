@@ -9,7 +9,7 @@ import { visible } from "./print-review.ts";
 import { type Painter, type Style, truncate } from "./terminal.ts";
 import { VERSION } from "./version.ts";
 
-export const SEVERITIES: Readonly<Record<Finding["severity"], { style: Style; github: string }>> = {
+const SEVERITIES: Readonly<Record<Finding["severity"], { style: Style; github: string }>> = {
   error: { style: "red", github: "error" },
   warning: { style: "yellow", github: "warning" },
   note: { style: "cyan", github: "notice" },

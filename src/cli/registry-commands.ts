@@ -38,7 +38,7 @@ export const REGISTRY_COMMANDS: readonly CommandRow[] = [
   {
     name: "publish",
     summary: "Check packages, and publish them to the registry",
-    argument: ["[path]", "a package; this folder by default"],
+    argument: ["[path...]", "packages; this folder by default"],
     flags: [
       ["all", "every package below the path, each after what it needs"],
       "access",
@@ -49,6 +49,7 @@ export const REGISTRY_COMMANDS: readonly CommandRow[] = [
     ],
     examples: [
       ["publish ./my-skill", "without a version in its frontmatter, it gets the next one"],
+      ["publish roles/editor skills/style", "a role and its skill, in the right order"],
       ["publish --all", "on every push: what has not changed is left as it is"],
     ],
     load: () => import("./commands/publish.ts"),

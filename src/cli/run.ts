@@ -1,6 +1,7 @@
 /** Runs one command line. This is the only place that turns a failure into words and an exit code. */
 import { CommanderError } from "commander";
 import { isError, KitbagError, messageOf } from "../core/errors.ts";
+import { didYouMean } from "../core/text.ts";
 import { ioError } from "../host/files.ts";
 import { tidyOnExit } from "../host/lifetime.ts";
 import { commandsIn } from "./command-table.ts";
@@ -33,7 +34,12 @@ function explain(thrown: unknown, command: string | undefined): KitbagError {
   if (thrown instanceof CommanderError) {
     const message = thrown.message
       .replace(/^error: /, "")
-      .replace(/\n\(Did you mean (.*)\?\)/, "; did you mean $1?");
+      .replace(/\n\(Did you mean (.*)\?\)/, "; did you mean $1?")
+      .replace(
+        /^command-argument value '(.*)' is invalid for argument '(\w+)'\. Allowed choices are (.*)\.$/,
+        (_all, typed, name, known) =>
+          `the ${name} must be one of ${known}, and is "${typed}"${didYouMean(typed, known.split(", "))}`,
+      );
     const hint = command && `run \`kitbag ${command} --help\` for its flags and examples`;
     return new KitbagError(
       "USAGE",

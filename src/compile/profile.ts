@@ -38,7 +38,7 @@ export interface Route {
   readonly overlays: readonly Value[];
 }
 
-export const STAGE_FIELDS = [
+const STAGE_FIELDS = [
   "enabled",
   "name",
   "directory",

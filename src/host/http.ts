@@ -226,4 +226,7 @@ const unreachable = (url: string, reason: string): KitbagError =>
   new KitbagError(
     "SOURCE_UNREACHABLE",
     `cannot ${url.includes("/api/") ? `reach ${url.replace(/\/api\/.*/, "")}` : `download ${url}`}: ${reason}`,
+    url.includes("/api/")
+      ? "check the address, and that the registry is running; `add` and `install` can use the cache with `--offline`"
+      : undefined,
   );

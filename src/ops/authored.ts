@@ -3,11 +3,14 @@ import { basename, dirname, join } from "node:path";
 import type { Authored } from "../check/package.ts";
 import { FAULTS_OF_ONE_PACKAGE, isError, KitbagError } from "../core/errors.ts";
 import { isEnvFile, isWorkingFile } from "../core/file-types.ts";
-import { KINDS } from "../core/kinds.ts";
-import { absolutePath, baseOf, joinPath, parentOf, slashRelative } from "../core/paths.ts";
+import { idOf, KINDS } from "../core/kinds.ts";
+import { parseLock } from "../core/lock.ts";
+import { absolutePath, baseOf, isWithin, joinPath, parentOf, slashRelative } from "../core/paths.ts";
+import { decodeText } from "../core/text.ts";
 import { groupBy, remember } from "../core/values.ts";
 import type { Context } from "../host/context.ts";
-import { exists, lstat, realPath } from "../host/files.ts";
+import { exists, lstat, readIfPresent, realPath } from "../host/files.ts";
+import { findScope } from "../install/scope.ts";
 import { folderSnapshot } from "../sources/folder.ts";
 import { ignoredBy } from "../sources/ignore-files.ts";
 import { readTree } from "../sources/read-tree.ts";
@@ -95,6 +98,14 @@ export async function ownPackages(
     asCommitted(ctx, root, false),
   );
   const { offers } = await source.discover(chosen);
+  if (!stats.isDirectory() && !offers.some(({ path }) => path === chosen || path === parentOf(chosen)))
+    throw new KitbagError(
+      "NO_PACKAGES",
+      `${typed} is not a package, nor a file of one`,
+      /\.ya?ml$/i.test(typed)
+        ? `if it is a profile, \`kitbag workflow explain ${typed}\` judges it`
+        : undefined,
+    );
   if (offers.length === 0) throw new KitbagError("NO_PACKAGES", `${show(chosen)} holds no packages`);
 
   return offers.map((offer): Own => {
@@ -151,4 +162,26 @@ export async function ownPackages(
       fetch: () => source.fetch(offer),
     };
   });
+}
+
+/** For sharing. It passes over the copies that kitbag installed, which are others' work, unless `typed` leads into them. */
+export async function writtenHere(ctx: Context, typed: string, hidden?: readonly string[]): Promise<Own[]> {
+  const found = await ownPackages(ctx, typed, hidden);
+  const start = realPath(absolutePath(typed, ctx.cwd, ctx.home));
+  const scope = findScope({ ...ctx, cwd: lstat(start)?.isDirectory() ? start : dirname(start) }, false);
+  const isInstallPlace = (path: string): boolean => [...scope.hidden()].some((one) => isWithin(one, path));
+  const bytes = found.some(({ folder }) => isInstallPlace(folder)) && readIfPresent(scope.lockFile);
+  if (!bytes || isInstallPlace(start)) return found;
+  const { packages } = parseLock(decodeText(bytes), scope.key(scope.lockFile));
+  const own = found.filter((one) => {
+    const locked = packages.get(idOf(one));
+    const source = locked?.type === "folder" && realPath(join(scope.locate(locked.source), locked.path));
+    return !locked || source === one.folder || !isInstallPlace(one.folder);
+  });
+  if (own.length > 0) return own;
+  throw new KitbagError(
+    "NO_PACKAGES",
+    `${typed} holds only packages that kitbag installed`,
+    "give the folder of your own package; to pass on an installed one, give its folder",
+  );
 }

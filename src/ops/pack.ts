@@ -12,7 +12,7 @@ import type { Context } from "../host/context.ts";
 import { ioError, lstat, realPath, writeWhole } from "../host/files.ts";
 import { tarGzOf, zipOf } from "../pack/archive.ts";
 import { PLUGIN_FORMATS, pluginOf } from "../pack/plugin.ts";
-import { type Own, ownPackages } from "./authored.ts";
+import { type Own, writtenHere } from "./authored.ts";
 import { checkAll, failureOf } from "./check.ts";
 import { writeFolder } from "./write-folder.ts";
 
@@ -53,7 +53,7 @@ export async function pack(ctx: Context, options: PackOptions): Promise<Packed> 
       `${options.out} holds the packages themselves`,
       "give `--out` a new folder",
     );
-  const packages = await sound(await ownPackages(ctx, options.path, typedOut ? [typedOut] : []), options);
+  const packages = await sound(await writtenHere(ctx, options.path, typedOut ? [typedOut] : []), options);
   const members = await Promise.all(
     packages.map(async (own) => {
       const { canonical, summary } = await own.fetch();

@@ -11,13 +11,13 @@ import { realPath } from "../host/files.ts";
 import { tarGzOf } from "../pack/archive.ts";
 import type { About, Access, Published } from "../protocol/wire.ts";
 import { packagePath, type RegistryApi } from "../sources/registry-api.ts";
-import { type Own, ownPackages } from "./authored.ts";
+import { type Own, writtenHere } from "./authored.ts";
 import { checkAll, failureOf } from "./check.ts";
 import { scanRuleIds } from "./gate.ts";
 import { inRankOrder, namesakes } from "./offers.ts";
 
 export interface PublishOptions {
-  readonly path: string;
+  readonly paths: readonly string[];
   readonly all?: boolean;
   readonly access?: Access;
   readonly allow?: readonly string[];
@@ -92,7 +92,10 @@ export async function publish(
 ): Promise<{ outcomes: Outcome[]; failure?: KitbagError }> {
   const { dryRun, access } = options;
   const allow = scanRuleIds(options.allow);
-  const groups = await chosen(ctx, options);
+  const named = new Map<string, Own>();
+  for (const path of options.paths)
+    for (const own of await chosen(ctx, path, options.all)) named.set(`${idOf(own)} ${own.folder}`, own);
+  const groups = namesakes({ offers: [...named.values()] });
   const { api, limits } = await reach(ctx, connect, dryRun);
   const outcomes: Outcome[] = [];
   const refuse = ({ kind, name }: Named, path: string, error: KitbagError): number =>
@@ -174,15 +177,14 @@ export async function publish(
   });
 }
 
-/** Each package once, followed by any others of its name. */
-async function chosen(ctx: Context, { path, all }: PublishOptions): Promise<Own[][]> {
-  const found = (await ownPackages(ctx, path)).filter(({ kind }) => !KINDS[kind].pluginPart);
+async function chosen(ctx: Context, path: string, all?: boolean): Promise<Own[]> {
+  const found = (await writtenHere(ctx, path)).filter(({ kind }) => !KINDS[kind].pluginPart);
   const groups = namesakes({ offers: inRankOrder(found) });
   if (groups.length === 0)
     throw new KitbagError("NO_PACKAGES", `${path} has only MCP servers, which a registry does not hold`);
   const here = found.filter(({ folder }) => folder === realPath(absolutePath(path, ctx.cwd, ctx.home)));
-  if (all || groups.flat().length === 1) return groups;
-  if (here.length === 1) return [here];
+  if (all || groups.flat().length === 1) return groups.flat();
+  if (here.length === 1) return here;
   throw new KitbagError(
     "SELECTION_REQUIRED",
     `${path} holds ${count(found.length, "package")}: ${listSome(found.map(labelOf))}`,

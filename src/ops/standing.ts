@@ -14,6 +14,8 @@ import { withSources } from "./workspace.ts";
 export interface Standing {
   readonly package?: PackageId;
   readonly recalled: boolean;
+  /** The registry answered, and would not take the key. Waiting does not mend that. */
+  readonly keyRefused?: boolean;
   readonly message: string;
 }
 
@@ -29,15 +31,23 @@ export async function standingOf(
   );
   const lists = [...groups].map(async ([url, group]): Promise<Standing[]> => {
     const { index } = await sources.registry(url);
+    let keyRefused = false;
     const unknown = await Promise.all(group.map((locked) => index.find(inRegistry(locked), false))).then(
       (found) => {
-        const unseen = group.filter((_, at) => !found[at]).map(labelOf);
+        const unseen = group
+          .filter((_, at) => !found[at])
+          .map(labelOf)
+          .sort();
         return (
           unseen.length > 0 &&
           `it does not show you ${listSome(unseen)}; sign in with \`kitbag login ${url}\`, or in CI set KITBAG_REGISTRY and KITBAG_TOKEN`
         );
       },
-      (error: unknown) => (isError(error) ? error.message : Promise.reject(error)),
+      (error: unknown) => {
+        if (!isError(error)) throw error;
+        keyRefused = error.code === "SIGN_IN_REQUIRED";
+        return keyRefused ? `${error.message.replace(`${url}: `, "")}; ${error.hint}` : error.message;
+      },
     );
     const known = group.flatMap((locked) => {
       const release = index
@@ -49,7 +59,10 @@ export async function standingOf(
         : [];
     });
     return unknown && !ctx.offline
-      ? [...known, { recalled: false, message: `${url} could not be asked about recalls: ${unknown}` }]
+      ? [
+          ...known,
+          { recalled: false, keyRefused, message: `${url} could not be asked about recalls: ${unknown}` },
+        ]
       : known;
   });
   return (await Promise.all(lists)).flat();

@@ -1,6 +1,6 @@
 /** What a registry has that is newer than the lock, and fits with all the rest. It downloads nothing. */
 import { KitbagError } from "../core/errors.ts";
-import { idOf, type PackageId } from "../core/kinds.ts";
+import { idOf, labelOf, type PackageId } from "../core/kinds.ts";
 import type { Locked } from "../core/lock.ts";
 import { namedNeeds } from "../core/needs.ts";
 import { type Candidate, solve } from "../resolve/solve.ts";
@@ -34,9 +34,13 @@ export async function checkRegistry(
       const message = release?.yanked ? withdrawn(locked, release) : undefined;
       const base = { locked, wanted, message, latest: newer(all[0]) };
       if (wanted) return { ...base, status: "outdated" };
+      const label = labelOf(locked);
+      const hint = base.latest
+        ? undefined
+        : `it has no other version; ask its maintainers for one, or remove ${entry ? "it" : `what needs it, which \`kitbag why ${label}\` shows`}`;
       if (message)
         return release?.recalled
-          ? { ...base, status: "broken", error: new KitbagError("RECALLED", message) }
+          ? { ...base, status: "broken", error: new KitbagError("RECALLED", message, hint) }
           : { ...base, status: "vanished" };
       return inOwnRange
         ? {

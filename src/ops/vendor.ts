@@ -93,7 +93,11 @@ export function stageVendored(
   const attributes = join(scope.vendor, ".gitattributes");
   const present = readIfPresent(attributes);
   const isNeeded = !scope.global && [...lock.values()].some(kept);
-  if (isNeeded && !present) draft.transaction?.putFile(attributes, undefined, ATTRIBUTES);
+  if (isNeeded && !present) {
+    draft.transaction?.putFile(attributes, undefined, ATTRIBUTES);
+    if ([...lock.values()].some((locked) => kept(locked) && locked.type !== "shelf"))
+      ctx.report.note(`commit ${scope.key(scope.vendor)}/ with the lock, since teammates install from it`);
+  }
   if (!isNeeded && present?.equals(ATTRIBUTES))
     draft.transaction?.remove(attributes, fingerprint(inspect(attributes)));
   draft.emptied.add(scope.vendor);

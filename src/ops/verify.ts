@@ -59,10 +59,10 @@ export function verify(ctx: Context, scope: Scope): Promise<{ packages: number; 
       stats.save();
       if (anyVendored(lock)) problems.push(...(await import("./vendor.ts")).vendorProblems(scope, wanted));
       const published = wanted.filter(({ type }) => type === "registry");
-      for (const { recalled, ...one } of published.length > 0
+      for (const { recalled, keyRefused, ...one } of published.length > 0
         ? await (await import("./standing.ts")).standingOf(ctx, sources, published)
         : [])
-        problems.push({ ...one, type: "withdrawn", severity: recalled ? "error" : "warning" });
+        problems.push({ ...one, type: "withdrawn", severity: recalled || keyRefused ? "error" : "warning" });
       if (space.manifest.policy || ctx.env.KITBAG_POLICY)
         problems.push(...(await policyProblems(space, trees, wanted)));
       for (const id of survey.receiptIds()) {
@@ -218,8 +218,11 @@ export async function sourceProblems(
       problems.push({ ...base, severity: "error", message });
     } catch (error) {
       if (!isError(error)) throw error;
-      const severity = error.code === "PROFILE_INVALID" ? "error" : "warning";
-      problems.push({ ...base, severity, message: `${labelOf(locked)}: ${error.message}` });
+      // Every stage of a workflow has the same profile.
+      if (error.code !== "PROFILE_INVALID")
+        problems.push({ ...base, severity: "warning", message: `${labelOf(locked)}: ${error.message}` });
+      else if (!problems.some(({ message }) => message === error.message))
+        problems.push({ ...base, severity: "error", message: error.message });
     }
   }
   return problems;

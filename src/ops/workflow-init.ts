@@ -122,6 +122,7 @@ export function draftProfile(
       STAGES[key].optional ? [] : `  ${key}: { name: ${id}-${STAGES[key].name} }`,
     ),
     "constraints:",
+    "  # default: [A rule for every stage.]",
     ...(instructions.length > 0
       ? [
           "  gauge:",

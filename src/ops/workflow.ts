@@ -44,7 +44,7 @@ export function targetNamed(typed: string | undefined): string {
   throw new KitbagError(
     "USAGE",
     typed ? `there is no target "${typed}"` : "no target was given",
-    `give \`--target\` one of ${known.join(", ")}`,
+    `give \`--target\` one of ${known.join(", ")}${typed ? "" : ", and `--out` a folder"}`,
   );
 }
 

@@ -54,7 +54,7 @@ export const Recipe = Asset.extend({
   body: z.string().describe("The whole file"),
 });
 export const AnyAsset = z.union([Recipe, Asset]);
-export const InheritedRecipe = Recipe.extend({
+const InheritedRecipe = Recipe.extend({
   folderId: z.string(),
   folderName: z.string(),
   folderSlug: z.string(),

@@ -5,7 +5,7 @@ import { blockOf, type Contract, digest, parseContract, type Task, withoutTicks 
 import { committed, enterRepository } from "./git.ts";
 import { listed, Refusal } from "./refusal.ts";
 
-export const LOCK_VERSION = 1;
+const LOCK_VERSION = 1;
 export const NOTES = "implement-notes.md";
 const RESTORE =
   "ask the user: git can put it back, or they can agree to the change, and the lock stage locks it again";

@@ -66,12 +66,16 @@ function survey(issue: Issue, task: Task): { tree: string; own: string[]; others
   return { tree, own: differing("HEAD", tree), others: changed.filter((path) => !work.has(path)) };
 }
 
-const leftOut = (others: readonly string[]): string[] =>
-  others.length > 0
+/** Installed skills that nobody committed get one line for each client, so that they do not bury a real omission. */
+function leftOut(others: readonly string[]): string[] {
+  const lines = [...new Set(others.map((path) => shown(/^\.[^/]+\/skills\//.exec(path)?.[0] ?? path)))];
+  const more = lines.length > 30 ? [`and ${lines.length - 30} more`] : [];
+  return lines.length > 0
     ? [
-        `Left out, as outside this task's Files or written by validation:${listed([...others.slice(0, 30).map(shown), ...(others.length > 30 ? [`and ${others.length - 30} more`] : [])])}`,
+        `Left out, as outside this task's Files or written by validation:${listed([...lines.slice(0, 30), ...more])}`,
       ]
     : [];
+}
 
 function commandsFor({ tasks, checks, final }: Contract, task: Task): string[] {
   const isLast = tasks.every((one) => one.isTicked || one === task);

@@ -58,8 +58,11 @@ export class RegistryApi implements Api {
   }
 
   wayIn(): string {
-    const isUnused = this.ctx.env.KITBAG_TOKEN && this.url !== this.ctx.registry;
-    return `sign in with \`kitbag login ${this.url}\`${isUnused ? "; KITBAG_TOKEN goes only to the registry that KITBAG_REGISTRY or `--registry` names" : ""}`;
+    const signIn = `sign in with \`kitbag login ${this.url}\``;
+    if (!this.ctx.env.KITBAG_TOKEN) return `${signIn}, or in CI set KITBAG_REGISTRY and KITBAG_TOKEN`;
+    return this.url === this.ctx.registry
+      ? `put another key in KITBAG_TOKEN, or unset it and ${signIn}`
+      : `${signIn}; KITBAG_TOKEN goes only to the registry that KITBAG_REGISTRY or \`--registry\` names`;
   }
 
   notOne(): KitbagError {

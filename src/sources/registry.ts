@@ -78,7 +78,7 @@ export class RemoteRegistry {
     const { kind, name } = splitId(pick);
     const hint = this.api.key
       ? `\`kitbag search ${name}\` finds what it has`
-      : `check the name; unless it is public, ${this.api.wayIn()}`;
+      : `without a key you see only what is public; ${this.api.wayIn()}`;
     return new KitbagError(
       "PACKAGE_NOT_FOUND",
       `${this.api.url} has no ${kind ? KINDS[kind].noun : "package"} "${name}" that you can read`,

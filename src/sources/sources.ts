@@ -125,7 +125,9 @@ export class Sources {
       const hint =
         repository && exists(join(repository, ".git"))
           ? `a ref needs a URL: file://${repository}#${ref}`
-          : undefined;
+          : /\.ya?ml$/i.test(path)
+            ? "check the path; `kitbag workflow init` drafts a profile"
+            : undefined;
       throw new KitbagError("SOURCE_NOT_FOUND", `${spec.location} does not exist`, hint);
     }
     const isEntry = stats.isFile() && ENTRY_FILES.includes(basename(path));

@@ -270,3 +270,13 @@ test("--latest leaves a recall behind, and takes each entry as far as the others
   expect(box.read("kitbag.toml")).toMatch(/base = "\^1.1.0"\nc = "\^2.0.0"/);
   await box.ok("verify");
 });
+
+test("verify fails where the registry refuses the key, since a recall would pass unseen", async () => {
+  const registry = await Registry.start();
+  await registry.publish("skills/a");
+  const box = registry.use();
+  await box.add("a");
+  box.env.KITBAG_TOKEN = registry.key.slice(0, -2);
+  const { code, stdout } = await box.run("verify");
+  expect([code, stdout]).toEqual([1, expect.stringMatching(/^error .*another key in KITBAG_TOKEN/)]);
+});

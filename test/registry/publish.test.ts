@@ -214,3 +214,25 @@ test("a recall covers a version's twins, a change of access is said, a cycle is 
   box.write({ ...pack("skills/x", needing(["y"])), ...pack("skills/y", needing(["x"])) });
   expect((await box.run("publish --all")).stderr).toContain("cycle: x -> y -> x");
 });
+
+test("several folders go in order, and --all passes over what kitbag installed", async () => {
+  const registry = await Registry.start();
+  const box = registry.use(
+    new Sandbox({
+      ...pack("roles/editor", needing({ skills: ["style"] })),
+      ...pack("skills/style"),
+      ...pack("skills/other"),
+      ...pack(".claude/skills/by-hand"),
+    }),
+  );
+  const sent = async (...args) => (await box.json("publish", ...args)).packages.map(({ name }) => name);
+  expect(await sent("roles/editor skills/style skills/style")).toEqual(["style", "editor"]);
+
+  await box.add(box.repo(pack("skills/theirs")).url);
+  await box.add("style");
+  expect((await sent("--all")).sort()).toEqual(["by-hand", "editor", "other", "style"]);
+  expect(
+    (await box.json("pack --dry-run --plugin claude-code --out ../plugin")).packages.map(({ name }) => name),
+  ).not.toContain("theirs");
+  expect(await sent(".claude/skills/theirs")).toEqual(["theirs"]);
+});

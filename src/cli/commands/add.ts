@@ -1,7 +1,7 @@
 import { KitbagError } from "../../core/errors.ts";
 import { KINDS, labelOf, nounFor } from "../../core/kinds.ts";
 import { count, oneLine } from "../../core/text.ts";
-import { realPath } from "../../host/files.ts";
+import { exists, realPath } from "../../host/files.ts";
 import { add } from "../../ops/add.ts";
 import { browse } from "../../ops/browse.ts";
 import type { Discovery } from "../../sources/source.ts";
@@ -30,6 +30,7 @@ export const run: Runner = async (args, typedFlags, out) => {
   if (!scope.global && scope.root === realPath(ctx.home)) {
     out.warn("this makes your home folder a project; for personal skills, use `-g`");
   }
+  const isFirst = !exists(scope.manifestFile);
   const added = await add(ctx, scope, {
     ...flags,
     sources,
@@ -40,6 +41,8 @@ export const run: Runner = async (args, typedFlags, out) => {
     consent,
   });
   await report(out, session, added, flags.dryRun);
+  if (isFirst && exists(scope.manifestFile) && scope.isCommittable(scope.root))
+    out.note("commit kitbag.toml and kitbag.lock; commit the installed copies too, or have git ignore them");
   if (scope.root !== realPath(ctx.cwd) && !scope.global) out.note(`the project is ${scope.root}`);
 };
 

@@ -85,6 +85,6 @@ export const runUndo: Runner = async (_args, flags, out) => {
     ...backupLines(paint, backups, scope, flags.dryRun),
     flags.dryRun
       ? `Would undo the last change${DRY}`
-      : "Undid the last change; `kitbag undo` again redoes it",
+      : "Put these back as they were before the last command; `kitbag undo` again reverses this",
   ]);
 };

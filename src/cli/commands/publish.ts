@@ -15,13 +15,13 @@ const MARKS: Readonly<Record<Outcome["status"], Cell>> = {
   refused: { text: "!", style: "red" },
 };
 
-export const run: Runner = async ([path = "."], flags, out) => {
+export const run: Runner = async (typed, flags, out) => {
   const { dryRun = false, all } = flags;
   const access = accessOf(flags.access);
   const session = openSession(flags, out);
   const { outcomes, failure } = await publish(session.ctx, () => connect(session), {
     ...flags,
-    path,
+    paths: typed.length > 0 ? typed : ["."],
     access,
   });
   const refused = outcomes.filter(({ error }) => error);

@@ -19,11 +19,15 @@ export const run: Runner = async (_args, flags, out) => {
   const g = scope.global ? " -g" : "";
   const has = (isIt: (problem: Problem) => boolean): boolean => errors.some(isIt);
   const advice = [
+    ...(has(({ type }) => type === "vendor") ? ["get kitbag.vendor/ from whoever added it"] : []),
     ...(has(({ type }) => !["edited", "policy", "withdrawn", "source"].includes(type))
       ? [`run \`kitbag install${g}\``]
       : []),
     ...(has(({ type }) => type === "source") ? [`take the source's changes with \`kitbag update${g}\``] : []),
-    ...(has(({ type }) => type === "withdrawn") ? [`\`kitbag update${g}\` or remove what was recalled`] : []),
+    ...(has((one) => one.type === "withdrawn" && one.package !== undefined)
+      ? [`\`kitbag update${g}\` or remove what was recalled`]
+      : []),
+    ...(has((one) => one.type === "withdrawn" && !one.package) ? ["get a key that the registry takes"] : []),
     ...(has(({ type }) => type === "policy") ? ["remove what the policy rules out"] : []),
     ...(has(({ type }) => type === "edited")
       ? [`save edits with \`kitbag patch${g} <name>\`, or drop them with \`kitbag install${g} --force\``]

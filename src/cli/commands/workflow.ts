@@ -1,14 +1,26 @@
+import { join } from "node:path";
 import { KitbagError } from "../../core/errors.ts";
 import { count, grouped, oneLine } from "../../core/text.ts";
 import { groupBy } from "../../core/values.ts";
+import type { Context } from "../../host/context.ts";
+import { exists } from "../../host/files.ts";
 import { build, explain, targetNamed, verify } from "../../ops/workflow.ts";
 import { draftProfile } from "../../ops/workflow-init.ts";
 import type { Runner } from "../command-row.ts";
+import type { Flags } from "../flags.ts";
 import { openSession } from "../session.ts";
 import { type Cell, safe } from "../terminal.ts";
 import { VERSION as version } from "../version.ts";
 
 const dim = (text: string): Cell => ({ text, style: "dim" });
+
+/** A script gets the same workflow in every folder, so a profile that lies here is only pointed out. */
+function profileOf(typed: string | undefined, flags: Flags, ctx: Context): string | undefined {
+  const profile = typed ?? flags.profile;
+  if (profile === undefined && exists(join(ctx.cwd, "profile.yaml")))
+    ctx.report.warn("this is the default workflow; to use profile.yaml, name it");
+  return profile;
+}
 
 export const runInit: Runner = (_args, flags, out) => {
   const { ctx, scope } = openSession(flags, out);
@@ -30,7 +42,7 @@ export const runBuild: Runner = async ([typed], flags, out) => {
   const [target, plugin, profile] = [
     targetNamed(flags.target),
     flags.plugin !== undefined,
-    typed ?? flags.profile,
+    profileOf(typed, flags, ctx),
   ];
   if (flags.out === undefined) throw new KitbagError("USAGE", "no folder was given", "name one with `--out`");
   const { path, tree, skills } = await build(ctx, scope, {
@@ -89,7 +101,7 @@ export const runVerify: Runner = async ([typed = ""], flags, out) => {
 
 export const runExplain: Runner = async ([typed], flags, out) => {
   const { ctx, scope } = openSession(flags, out);
-  const found = await explain(ctx, scope, { ...flags, profile: typed ?? flags.profile, version });
+  const found = await explain(ctx, scope, { ...flags, profile: profileOf(typed, flags, ctx), version });
   out.result(found, (paint) => [
     ...[...groupBy(found.rules, ({ file }) => file)].flatMap(([file, rules]) => [
       paint.text(file, "bold"),
