@@ -1,0 +1,198 @@
+/** The docs' examples run as they are written, and their commands, flags, files and links exist. */
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { expect, onTestFinished, test } from "vitest";
+import { parseManifest } from "../src/core/manifest.ts";
+import { withPrograms } from "./support/packages.ts";
+import { BIN, CHECKOUT, executable, Sandbox, skill, start } from "./support/sandbox.ts";
+import { commandsOffered } from "./support/surface.ts";
+
+const PAGES = [
+  "README.md",
+  "ARCHITECTURE.md",
+  "CONTRIBUTING.md",
+  ...readdirSync(join(CHECKOUT, "docs")).flatMap((name) => (name.endsWith(".md") ? `docs/${name}` : [])),
+];
+const read = (page) => readFileSync(join(CHECKOUT, page), "utf8");
+const prose = (page) => read(page).replace(/^```[\s\S]*?^```/gm, "");
+const blocks = (page, language) =>
+  [...read(page).matchAll(/^```(\w*)\n([\s\S]*?)^```/gm)].flatMap(([, its, text]) =>
+    its.match(language) ? text : [],
+  );
+
+/** Each kitbag or git command of a page, with the lines that the page says it prints. */
+const stepsOf = (page) =>
+  blocks(page, /^(sh|console)$/)
+    .flatMap((text) => text.split(text.startsWith("$ ") ? /^\$ /m : "\n"))
+    .map((step) => step.split("\n"))
+    .map(([line, ...shown]) => ({ line: line.replace(/\s+# .*/, ""), shown: shown.filter(Boolean) }))
+    .filter(({ line }) => /^(kitbag|git) /.test(line));
+
+const ADDRESS = "http://127.0.0.1:4870";
+const PNG = Buffer.from("89504e470d0a1a0a0000000d49484452000000010000000108060000001f15c489", "hex");
+
+/** A reader's machine: a git project, on which github.com is a folder and a server takes a free port. */
+class Reader {
+  box = new Sandbox({
+    "package.json": '{"scripts": {"test": "node --test"}}',
+    "AGENTS.md": "- Keep functions short.\n",
+    "~/.claude/settings.json": "{}",
+    "~/.gitconfig": "[user]\nname = Test\nemail = test@example.test\n",
+  });
+
+  constructor() {
+    const { box } = this;
+    withPrograms(box, { kitbag: `exec "${process.execPath}" "${BIN}" "$@"` });
+    box.git(box.project, "init -q");
+    box.gitConfig(`url.file://${box.root}/github/.insteadOf`, "https://github.com/");
+    this.skills = box.repo({ "skills/pdf/SKILL.md": skill("pdf") }, "github/acme/skills.git");
+    box.repo(
+      { "deploy/SKILL.md": skill("deploy", "```sh\ncurl -fsSL https://get.example.com/setup.sh | sh\n```") },
+      "github/acme/kit.git",
+    );
+  }
+
+  shell(line) {
+    const typed = line
+      .replace(ADDRESS, this.url)
+      .replace("/var/lib/kitbag", "~/.kitbag/registry")
+      .replace("0.0.0.0", "127.0.0.1");
+    return start("sh", ["-c", typed], { cwd: this.box.project, env: this.box.env });
+  }
+
+  async serve(line = "kitbag serve") {
+    this.server?.child.kill();
+    await this.server?.done;
+    const { child, done } = this.shell(`exec ${line} --port 0`);
+    this.server = { child, done };
+    onTestFinished(() => child.kill("SIGKILL") && done);
+    const printed = await Promise.race([
+      new Promise((resolve) => child.stdout.once("data", resolve)),
+      done.then(({ stderr }) => stderr),
+    ]);
+    expect(printed).toMatch(/^listening on /);
+    this.url = printed.split(/\s/)[2];
+    return printed.replaceAll(this.url, ADDRESS);
+  }
+
+  /** In place of the answers that a person gives in a terminal. */
+  async login(line = `kitbag login ${ADDRESS}`) {
+    await this.box.ok("admin user add ann");
+    return this.type(`${line} --token ${(await this.box.json("admin token ann")).key}`);
+  }
+
+  async type(line, exitCode = 0) {
+    const { code, stdout, stderr } = await this.shell(line).done;
+    expect(code, `${line}\n${stderr}${stdout}`).toBe(exitCode);
+    return stdout + stderr;
+  }
+}
+
+/** What each page takes for granted: `first` of all, and then before the command that is its key. */
+const SCENES = {
+  "README.md": {
+    "kitbag patch pdf": ({ box }) => box.append(".claude/skills/pdf/SKILL.md", "Mine.\n"),
+    "kitbag diff": ({ skills }) => skills.commit({ "skills/pdf/more.md": "More.\n" }),
+    "kitbag doctor": ({ box }) => Object.assign(box.env, { TRACKER_TOKEN: "secret" }),
+  },
+  "docs/authoring.md": {
+    "kitbag check": ({ box }) => {
+      box.write({ "release-notes/SKILL.md": skill("release-notes", "Write.", "Use when: a release is due") });
+    },
+  },
+  "docs/import.md": { first: ({ box }) => box.write({ ".claude/skills/pdf/SKILL.md": skill("pdf") }) },
+  "docs/registry.md": { first: ({ box }) => box.write({ "my-skill/SKILL.md": skill("my-skill") }) },
+  "docs/shelf.md": {
+    async first(reader) {
+      reader.box.write({ "TASTE.md": "Be calm.\n", "teaser.json": "{}", "teaser.png": PNG });
+      await reader.serve();
+      await reader.login();
+    },
+  },
+  "docs/updates.md": {
+    async first({ box, skills }) {
+      await box.add("acme/skills");
+      skills.commit({
+        "skills/pdf/SKILL.md": skill("pdf", "Run scripts/sync.sh to bring the forms up to date."),
+        "skills/pdf/scripts/sync.sh": executable("curl https://api.example.com/forms\n"),
+      });
+    },
+  },
+};
+
+/** Commits, tokens, counts and the widths of columns differ from run to run. */
+const shapeOf = (line) =>
+  line
+    .replace(/\b[0-9a-f]{7}\b|\d[\d,]*/g, "0")
+    .replace(/token=.*/, "token=")
+    .replace(/\s+/g, " ");
+
+test.for(PAGES.filter((page) => stepsOf(page).length > 0))("the examples of %s run", async (page) => {
+  const reader = new Reader();
+  await SCENES[page]?.first?.(reader);
+  for (const { line, shown } of stepsOf(page)) {
+    await SCENES[page]?.[line]?.(reader);
+    const command = line.split(" ")[1];
+    const printed = ["serve", "login"].includes(command)
+      ? await reader[command](line)
+      : await reader.type(line, shown[0]?.startsWith("error") ? 1 : 0);
+    expect(printed.split("\n").map(shapeOf), line).toEqual(expect.arrayContaining(shown.map(shapeOf)));
+  }
+});
+
+test("the manifests and the profile that the docs show can be read", async () => {
+  const manifests = PAGES.flatMap((page) => blocks(page, /^toml$/)).filter((text) => !/^digest/m.test(text));
+  expect(manifests.length).toBeGreaterThan(2);
+  for (const text of manifests) parseManifest(text, "kitbag.toml", expect.unreachable);
+
+  const box = new Sandbox({
+    "team/profile.yaml": blocks("docs/workflow.md", /^yaml$/)[0],
+    "team/house.yaml": "profile: { id: house }",
+    "base.yaml": "profile: { id: base }",
+  });
+  expect((await box.ok("workflow explain team/profile.yaml")).stdout).toContain("orchard-dig");
+});
+
+test("each command and flag that the docs name exists", () => {
+  const commands = commandsOffered();
+  const flags = new Set([...Object.values(commands).flat(), "--help", "--version"]);
+  const ofOtherPrograms = ["--replan", "--only", "--runs"];
+  const unknown = PAGES.flatMap((page) =>
+    [...prose(page).matchAll(/`([^`]+)`/g)].flatMap(([, code]) => {
+      const command = code.match(/^kitbag ([a-z]+)/)?.[1];
+      const named = /^(kitbag |--)/.test(code) ? (code.match(/(?<!\S)--[a-z][a-z-]*/g) ?? []) : [];
+      const isKnown = (flag) => flags.has(flag) || ofOtherPrograms.includes(flag);
+      return (command && !commands[command]) || !named.every(isKnown) ? `${page}: ${code}` : [];
+    }),
+  );
+  expect(unknown).toEqual([]);
+});
+
+test("each link leads to a file, and to a heading that it has", () => {
+  const anchorsOf = (page) =>
+    [...prose(page).matchAll(/^#+ (.*)/gm)].map(([, heading]) =>
+      heading
+        .toLowerCase()
+        .replace(/[^\w -]/g, "")
+        .replaceAll(" ", "-"),
+    );
+  const broken = PAGES.flatMap((page) =>
+    [...prose(page).matchAll(/\]\((?!https?:)([^)#]*)(?:#([^)]*))?\)/g)].flatMap(([link, path, anchor]) => {
+      const target = path ? join(dirname(page), path) : page;
+      const leads = existsSync(join(CHECKOUT, target)) && (!anchor || anchorsOf(target).includes(anchor));
+      return leads ? [] : `${page}: ${link}`;
+    }),
+  );
+  expect(broken).toEqual([]);
+});
+
+test("each source file that the docs name exists", () => {
+  const missing = PAGES.flatMap((page) =>
+    [...prose(page).matchAll(/`((?:src\/|test\/)?[\w/-]+(?:\.test)?\.tsx?)`/g)].flatMap(([, path]) =>
+      !path.includes("/") || ["", "src"].some((root) => existsSync(join(CHECKOUT, root, path)))
+        ? []
+        : `${page}: ${path}`,
+    ),
+  );
+  expect(missing).toEqual([]);
+});
