@@ -1,66 +1,43 @@
 /**
  * The registry under wrk on loopback, beside verdaccio 6, and its search at 100,000 packages. With
- * KITBAG_TEST_DATABASE_URL (see scripts/with-services.sh), search is timed on PostgreSQL too.
+ * KITBAG_TEST_DATABASE_URL (see scripts/with-services.sh), all but the load run on PostgreSQL too.
  *
- *     npm run bench:registry -- [--only load|shelf|search] [--packages N]
+ *     npm run bench:registry -- [--only load|soak|shelf|search] [--packages N]
  */
-import { execFile, execFileSync, spawn } from "node:child_process";
+import { execFile } from "node:child_process";
 import { createHash, randomBytes } from "node:crypto";
-import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { cpus, tmpdir } from "node:os";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { cpus } from "node:os";
 import { join } from "node:path";
-import { fileURLToPath } from "node:url";
 import { parseArgs, promisify } from "node:util";
 import { buildSync } from "esbuild";
-import pg from "pg";
 import { loadModels } from "./fixtures.js";
+import {
+  CORPUS,
+  databases,
+  environment,
+  here,
+  KITBAG,
+  kitbag,
+  line,
+  NODE,
+  peakMb,
+  scratch,
+  start,
+  table,
+} from "./servers.js";
+import { soak } from "./soak.js";
 
-const here = (path) => fileURLToPath(new URL(path, import.meta.url));
-const NODE = here("../.tools/peers/node_modules/node/bin/node");
-const KITBAG = here("../dist/kitbag.cjs");
-const CORPUS = process.env.KITBAG_CORPUS ?? here("../../shared/corpus");
 const { values: options } = parseArgs({
   options: { only: { type: "string", default: "" }, packages: { type: "string", default: "100000" } },
 });
 
-const scratch = mkdtempSync(join(tmpdir(), "kitbag-bench-"));
-const servers = [];
-process.on("exit", () => {
-  for (const server of servers) server.kill("SIGKILL");
-  rmSync(scratch, { recursive: true, force: true, maxRetries: 5 });
-});
-const line = (...cells) => console.log(`| ${cells.join(" | ")} |`);
-const table = (...titles) =>
-  [titles, titles.map((_, at) => (at === 0 ? "---" : "--:"))].map((row) => line(...row));
-const environment = (more) => ({ PATH: process.env.PATH, HOME: scratch, ...more });
-const kitbag = (env, ...args) =>
-  execFileSync(NODE, [KITBAG, ...args], {
-    cwd: scratch,
-    env: environment(env),
-    encoding: "utf8",
-    stdio: "pipe",
-  }).trim();
-const peakMb = ({ pid }) =>
-  Math.round(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))[1] / 1024);
-
-/** Both servers log every request, to nowhere. */
-async function start(port, args, env) {
-  const server = spawn(NODE, args, { cwd: scratch, env: environment(env), stdio: "ignore" });
-  servers.push(server);
-  const url = `http://127.0.0.1:${port}`;
-  while (!(await fetch(url).catch(() => false))) {
-    if (server.exitCode !== null) throw new Error(`${args[0]} did not start`);
-    await new Promise((resolve) => setTimeout(resolve, 100));
-  }
-  return Object.assign(server, { url });
-}
-
-async function rate(url, key) {
+async function rate(url, header) {
   const { stdout } = await promisify(execFile)("wrk", [
     "-t1",
     "-c32",
     "-d5s",
-    ...(key ? ["-H", `Authorization: Bearer ${key}`] : []),
+    ...(header ? ["-H", header] : []),
     url,
   ]);
   if (/Non-2xx|Socket errors/.test(stdout)) throw new Error(`${url} failed under load:\n${stdout}`);
@@ -124,12 +101,16 @@ async function load() {
     for (let round = 0; round < 3; round++)
       rounds.push([
         await rate(url),
-        await rate(url, env.KITBAG_TOKEN),
+        await rate(url, `Authorization: Bearer ${env.KITBAG_TOKEN}`),
         await rate(`${peer.url}/demo${theirs}`),
       ]);
     const rates = [0, 1, 2].map((at) => rounds.map((round) => round[at]).sort((a, b) => a - b)[1]);
     line(name, ...rates.map(Math.round), (rates[0] / rates[2]).toFixed(1));
   }
+  const page = [];
+  for (let round = 0; round < 3; round++)
+    page.push(await rate(`${ours.url}/packages/skill/demo`, "Accept-Encoding: gzip"));
+  line("a package's page", Math.round(page.sort((a, b) => a - b)[1]), "", "", "");
   line("peak MB", peakMb(ours), "", peakMb(peer), "");
   console.log();
   for (const server of [ours, peer]) server.kill();
@@ -137,11 +118,8 @@ async function load() {
 
 /** A pull at the fifth level, before and after 10,000 other folders; and the server's memory around a large asset. */
 async function shelf() {
-  const { KITBAG_TEST_S3_URL: bucket } = process.env;
-  const s3 = { KITBAG_S3_URL: `${bucket}/bench`, AWS_ACCESS_KEY_ID: "test", AWS_SECRET_ACCESS_KEY: "test" };
   table("the shelf", "a pull", "beside 10,000 folders", "MB more for a 50 MB asset", "for 200 MB");
-  for (const [name, own] of await databases()) {
-    const env = { ...own, ...(own.KITBAG_DATABASE_URL && s3) };
+  for (const [name, env] of await databases()) {
     const data = ["--data", `shelf-${name}`];
     const server = await start(4894, [KITBAG, "serve", "--port", "4894", ...data], env);
     kitbag(env, "admin", "user", "add", "bench", ...data);
@@ -192,20 +170,6 @@ async function shelf() {
     await new Promise((resolve) => server.on("exit", resolve).kill());
   }
   console.log();
-}
-
-/** Each back end's name, and the environment for a new database of it. */
-async function databases() {
-  const { KITBAG_TEST_DATABASE_URL: admin } = process.env;
-  if (!admin) return [["SQLite", {}]];
-  const client = new pg.Client(admin);
-  await client.connect();
-  for (const text of ["DROP DATABASE IF EXISTS bench", "CREATE DATABASE bench"]) await client.query(text);
-  await client.end();
-  return [
-    ["SQLite", {}],
-    ["PostgreSQL", { KITBAG_DATABASE_URL: admin.replace(/[^/]*$/, "bench") }],
-  ];
 }
 
 async function search() {
@@ -267,6 +231,6 @@ async function search() {
 }
 
 console.log(`${cpus().length} x ${cpus()[0]?.model}; times in ms\n`);
-for (const [name, part] of Object.entries({ load, shelf, search }))
+for (const [name, part] of Object.entries({ load, soak, shelf, search }))
   if (name.includes(options.only)) await part();
 process.exit();

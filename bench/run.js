@@ -110,6 +110,24 @@ const workflowRow = (name, args, said, before) => ({
   args: (tool) => tool === TOOLS.kitbag && args,
   did: (_from, { stdout }) => stdout.includes(said),
 });
+/** For how kitbag's own time and memory grow. */
+const alone = (row) => ({
+  ...row,
+  isAlone: true,
+  args: (tool, from) => tool === TOOLS.kitbag && row.args(tool, from),
+});
+const lockRows = (count) => {
+  const locked = { count, asGit: true, installed: true, args: (tool) => tool.restore, did: didInstall };
+  const size = count.toLocaleString("en");
+  return [
+    alone({ ...locked, name: `growth: repeat the install of a lock of ${size}` }),
+    alone({ ...locked, name: `growth: restore a lock of ${size}`, prepare: asFreshClone }),
+  ];
+};
+function asFreshClone(tool, project, home) {
+  keepOnly(project, tool.committed);
+  keepOnly(home, []);
+}
 const keepOnly = (folder, names) => {
   for (const name of readdirSync(folder))
     if (!names.includes(name)) rmSync(join(folder, name), { recursive: true });
@@ -141,10 +159,7 @@ const ROWS = [
     count: 17,
     asGit: true,
     installed: true,
-    prepare(tool, project, home) {
-      keepOnly(project, tool.committed);
-      keepOnly(home, []);
-    },
+    prepare: asFreshClone,
     args: (tool) => tool.restore,
     did: didInstall,
   },
@@ -160,6 +175,8 @@ const ROWS = [
   verifyRow("verify 200 from a folder, again", false, true),
   workflowRow("workflow build", BUILD, "Built 5 skills"),
   workflowRow("workflow verify", ["workflow", "verify", "out"], "Verified out", BUILD),
+  ...[100, 1000].flatMap(lockRows),
+  alone(addRow("growth: add 20,000 from a folder", 20_000)),
 ];
 
 function runOnce(row, name, from, measureMemory) {
@@ -192,6 +209,7 @@ function runOnce(row, name, from, measureMemory) {
   if (status !== 0 || !row.did(from, { project, stdout })) {
     throw new Error(`${name} did not do "${row.name}" (exit ${status}):\n${(stdout + stderr).slice(-2000)}`);
   }
+  if (row.count >= 1000) rmSync(folder, { recursive: true });
   return measureMemory ? Number(readFileSync(peakFile, "utf8")) / 1024 : ms;
 }
 
@@ -206,7 +224,7 @@ const line = (cells) => console.log(`| ${cells.join(" | ")} |`);
 
 const version = spawnSync(NODE, ["--version"], { encoding: "utf8" }).stdout.trim();
 console.log(
-  `Node ${version}, ${cpus().length} x ${cpus()[0]?.model}, ${origin}; medians of ${options.runs} runs in ms (a fifth as many at 2,000)\n`,
+  `Node ${version}, ${cpus().length} x ${cpus()[0]?.model}, ${origin}; medians of ${options.runs} runs in ms (a fifth as many from 1,000 skills)\n`,
 );
 const header = ["work", "files", "MB", ...Object.keys(TOOLS), "skills / kitbag", "kitbag peak MB"];
 const chosen = ROWS.filter(({ name }) => name.includes(options.only));
@@ -218,7 +236,7 @@ for (const row of chosen) {
   const [peak] = names.map((name) => runOnce(row, name, from, true));
   const startUps = [];
   const times = Object.fromEntries(names.map((name) => [name, []]));
-  for (let run = 0; run < Math.ceil(Number(options.runs) / (row.count >= 2000 ? 5 : 1)); run++) {
+  for (let run = 0; run < Math.ceil(Number(options.runs) / (row.count >= 1000 ? 5 : 1)); run++) {
     if (row.inStartUps) startUps.push(startUp());
     for (const index of names.keys()) {
       const name = names[(index + run) % names.length];
@@ -231,7 +249,9 @@ for (const row of chosen) {
     ...Object.keys(TOOLS).map((name) => (times[name] ? median(times[name]).toFixed(0) : "-")),
     row.inStartUps
       ? `${(median(times.kitbag) / median(startUps)).toFixed(1)} Node start-ups`
-      : (median(times.skills) / median(times.kitbag)).toFixed(1),
+      : row.isAlone
+        ? ""
+        : (median(times.skills) / median(times.kitbag)).toFixed(1),
     peak.toFixed(0),
   ]);
 }
