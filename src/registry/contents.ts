@@ -5,6 +5,7 @@ import { KitbagError } from "../core/errors.ts";
 import { labelOf } from "../core/kinds.ts";
 import { LIMITS } from "../core/limits.ts";
 import { sha256, type Tree } from "../core/tree.ts";
+import { unshared } from "../core/values.ts";
 import { zipOf } from "../pack/archive.ts";
 import { type Blobs, readBlob } from "./blobs.ts";
 import type { PackageRow, ReleaseRow } from "./packages.ts";
@@ -24,12 +25,14 @@ export const lostBlob = (blob: string): Error =>
 
 export class Contents {
   private readonly held = new LRUCache<string, Buffer>({
+    max: 5000,
     maxSize: 24 * MB,
-    sizeCalculation: ({ length }) => length + 200,
+    sizeCalculation: ({ length }) => length + 500,
   });
   private readonly trees = new LRUCache<string, Tree>({
+    max: 500,
     maxSize: 16 * MB,
-    sizeCalculation: ({ files }) => files.reduce((sum, { bytes }) => sum + bytes.length + 200, 1),
+    sizeCalculation: ({ files }) => files.reduce((sum, { bytes }) => sum + bytes.length + 500, 1),
   });
 
   constructor(private readonly blobs: Blobs) {}
@@ -41,7 +44,7 @@ export class Contents {
     if (known) return known;
     const found = size > HELD_BYTES ? await this.blobs.read(blob) : await readBlob(this.blobs, blob);
     if (!found || (Buffer.isBuffer(found) && sha256(found) !== blob)) throw lostBlob(blob);
-    if (Buffer.isBuffer(found)) this.held.set(blob, found);
+    if (Buffer.isBuffer(found)) this.held.set(blob, unshared(found));
     return found;
   }
 
@@ -55,7 +58,10 @@ export class Contents {
       ANY_SIZE,
     ).catch(() => undefined);
     if (tree?.digest !== release.digest) throw lostBlob(release.blob);
-    this.trees.set(tree.digest, tree);
+    this.trees.set(tree.digest, {
+      ...tree,
+      files: tree.files.map((file) => ({ ...file, bytes: unshared(file.bytes) })),
+    });
     return tree;
   }
 
@@ -71,7 +77,7 @@ export class Contents {
     const bytes =
       this.held.get(`zip ${release.digest}`) ??
       zipOf((await this.tree(row, release)).files, release.size > HELD_BYTES ? 0 : 6);
-    this.held.set(`zip ${release.digest}`, bytes);
+    this.held.set(`zip ${release.digest}`, unshared(bytes));
     return bytes;
   }
 }

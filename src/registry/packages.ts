@@ -5,7 +5,7 @@ import { KitbagError } from "../core/errors.ts";
 import { idOf, KINDS, type Named } from "../core/kinds.ts";
 import { EVERYTHING } from "../core/needs.ts";
 import { sha256 } from "../core/tree.ts";
-import { groupBy } from "../core/values.ts";
+import { groupBy, unshared } from "../core/values.ts";
 import type { Access, Kind, Package, Release, ReleaseInFull, Result } from "../protocol/wire.ts";
 import { type Caller, visibleTo } from "./access.ts";
 import { listed, type Reader, timeOf } from "./db.ts";
@@ -101,20 +101,26 @@ export async function dependantsOf(db: Reader, caller: Caller, row: PackageRow):
 
 /** Keeps what it has described under the package's revision, so that it is never stale, whichever server wrote last. */
 export class Catalogue {
-  private readonly known = new LRUCache<string, Described>({
-    maxSize: 8 << 20,
-    sizeCalculation: ({ json }) => json.length,
+  private readonly known = new LRUCache<number, Described & { revision: number }>({
+    maxSize: 24 << 20,
+    // The values take about three times the room of their JSON.
+    sizeCalculation: ({ json }) => 4 * json.length,
   });
 
   constructor(private readonly db: Reader) {}
 
+  private kept({ id, revision }: PackageRow): Described | undefined {
+    const found = this.known.get(id);
+    return found?.revision === revision ? found : undefined;
+  }
+
   async describe(row: PackageRow): Promise<Described> {
-    return this.known.get(`${row.id} ${row.revision}`) ?? ((await this.describeAll([row]))[0] as Described);
+    return this.kept(row) ?? ((await this.describeAll([row]))[0] as Described);
   }
 
   async describeAll(rows: readonly PackageRow[]): Promise<Described[]> {
     const { db, known } = this;
-    const kept = rows.map((row) => known.get(`${row.id} ${row.revision}`));
+    const kept = rows.map((row) => this.kept(row));
     const ids = JSON.stringify(rows.flatMap(({ id }, at) => (kept[at] ? [] : id)));
     const of = async <Row extends { package_id: number }>(select: string): Promise<Map<number, Row[]>> =>
       groupBy(
@@ -145,14 +151,14 @@ export class Catalogue {
         maintainers: (maintainers.get(id) ?? []).map((one) => one.name).sort(),
         versions: own.map(releaseOf),
       };
-      const json = Buffer.from(JSON.stringify(value));
+      const json = unshared(Buffer.from(JSON.stringify(value)));
       const described = {
         value,
         json,
         etag: `"${sha256(json).slice(0, 32)}"`,
         releases: new Map(own.map((one) => [one.version, one])),
       };
-      known.set(`${id} ${revision}`, described);
+      known.set(id, { ...described, revision });
       return described;
     });
   }

@@ -6,6 +6,7 @@ import * as z from "zod";
 import { isError, KitbagError } from "../core/errors.ts";
 import { mediaTypeOf } from "../core/file-types.ts";
 import { SHELF } from "../core/limits.ts";
+import { unshared } from "../core/values.ts";
 import { largestUpload } from "../registry/receive.ts";
 import { htmlOf } from "../web/layout.tsx";
 import { linkTo, type Page, type Redirect, type Sent, type View, type Visit } from "../web/page.ts";
@@ -99,7 +100,7 @@ export function pageRoutes(): { routes: Route[]; missing: Route } {
       if (!("title" in found)) return redirect(call, found);
       const text = html(call, found, { done: call.query.done });
       bytes = isPacked ? await promisify(gzip)(text) : Buffer.from(text);
-      if (key) kept.set(key, bytes);
+      if (key) kept.set(key, unshared(bytes));
     }
     return reply(bytes, 200, isPacked);
   }

@@ -18,6 +18,7 @@ export class Readings {
   private readonly comparing = newThread();
   private readonly underWay = new Map<string, Promise<unknown>>();
   private readonly kept = new LRUCache<string, { value: unknown }>({
+    max: 2000,
     maxSize: 8 << 20,
     sizeCalculation: (found, key) => JSON.stringify(found).length + key.length,
   });
