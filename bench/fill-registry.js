@@ -49,7 +49,7 @@ async function fill() {
         Buffer.from(`${passage(main, 2000)} ${passage(other, 1000)}`),
       );
       await tx.run(
-        "INSERT INTO packages VALUES (?, 'skill', ?, 'public', ?, '1.0.0', 1, 0, 0)",
+        "INSERT INTO packages (id, kind, name, access, description, latest, revision, created_at, updated_at) VALUES (?, 'skill', ?, 'public', ?, '1.0.0', 1, 0, 0)",
         id,
         name,
         description,

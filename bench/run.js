@@ -209,8 +209,9 @@ function runOnce(row, name, from, measureMemory) {
   if (status !== 0 || !row.did(from, { project, stdout })) {
     throw new Error(`${name} did not do "${row.name}" (exit ${status}):\n${(stdout + stderr).slice(-2000)}`);
   }
+  const measured = measureMemory ? Number(readFileSync(peakFile, "utf8")) / 1024 : ms;
   if (row.count >= 1000) rmSync(folder, { recursive: true });
-  return measureMemory ? Number(readFileSync(peakFile, "utf8")) / 1024 : ms;
+  return measured;
 }
 
 function startUp() {

@@ -1,11 +1,11 @@
-/** 200 connections read, search and publish for a minute, while the server's memory is watched. */
+/** 200 connections read, search and publish for three minutes, while the server's memory is watched. */
 import { Agent, request } from "node:http";
 import { setTimeout } from "node:timers/promises";
 import { gzipSync } from "node:zlib";
 import { Header } from "tar";
 import { databases, KITBAG, kitbag, line, residentMb, start, table } from "./servers.js";
 
-const [CONNECTIONS, PACKAGES, SAMPLES, SAMPLE_MS] = [200, 200, 6, 10_000];
+const [CONNECTIONS, PACKAGES, SAMPLES, SAMPLE_MS] = [200, 200, 6, 30_000];
 const WORDS = "release notes review deploy forms tests budget design schema queue cache audit".split(" ");
 const any = (items) => items[Math.floor(Math.random() * items.length)];
 
@@ -30,11 +30,11 @@ const MIX = [
 
 export async function soak() {
   table(
-    `${CONNECTIONS} connections for a minute`,
+    `${CONNECTIONS} connections for three minutes`,
     "requests",
     "of them publishes",
     "failed",
-    "MB, every ten seconds",
+    "MB, every 30 seconds",
   );
   for (const [backEnd, env] of await databases()) {
     const data = ["--data", `soak-${backEnd}`];
