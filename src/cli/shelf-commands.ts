@@ -1,7 +1,10 @@
 /** The commands for a user's private folders on a registry. */
 import { type CommandRow, oneOf } from "./command-row.ts";
 
-const shelf = () => import("./commands/shelf.ts");
+const shelf = async () => ({
+  ...(await import("./commands/folder.ts")),
+  ...(await import("./commands/shelf-work.ts")),
+});
 
 type Row = Partial<CommandRow> & Pick<CommandRow, "name" | "summary">;
 

@@ -7,11 +7,11 @@ import { isFolderName, joinPath } from "./paths.ts";
 import { type Rules, readRules } from "./policy.ts";
 import { registryUrl } from "./registry-url.ts";
 import {
-  inRegistry,
   isCommitId,
   isRefName,
   parseSource,
   type Reading,
+  registrySpec,
   type SourceSpec,
 } from "./source-spec.ts";
 import { TableReader } from "./table-reader.ts";
@@ -160,7 +160,7 @@ function readClients(table: TableReader): string[] | undefined {
 
 /** The entry's source, with its `ref` and `path` keys folded in. */
 export function specOf({ kind, name, package: own, source, ref, path, range }: Entry): SourceSpec {
-  if (range !== undefined) return inRegistry(source, idOf({ kind, name: own ?? name }), range);
+  if (range !== undefined) return registrySpec(source, idOf({ kind, name: own ?? name }), range);
   const spec = parseSource(source);
   const fold = (reading: Reading): Reading => ({
     ...reading,
@@ -217,3 +217,9 @@ function entryFields(entry: Entry, usual: string | undefined): TomlValue {
   };
   return Object.values(more).some(Boolean) ? { version: range, ...more } : range;
 }
+
+/** What an entry records: nothing, where its clients are the manifest's. */
+export const ownClients = (
+  clients: readonly string[],
+  defaults: readonly string[] | undefined,
+): readonly string[] | undefined => (String(clients) === String(defaults) ? undefined : clients);

@@ -118,11 +118,11 @@ function readSource(typed: string): SourceSpec {
   }
   const [, name, range] =
     /^((?:[a-z]+:)?[^\s/\\:@=]+)(?:@([^/\\:]+)|(==.+))?$/.exec(text)?.filter(Boolean) ?? [];
-  if (name) return inRegistry("", name, range);
+  if (name) return registrySpec("", name, range);
   throw invalid(text, "is not a source");
 }
 
-export const inRegistry = (location: string, pick: string, range?: string): SourceSpec => ({
+export const registrySpec = (location: string, pick: string, range?: string): SourceSpec => ({
   type: "registry",
   location,
   local: false,
@@ -184,7 +184,7 @@ function parseUrl(address: string, fragment: string | undefined): SourceSpec {
   });
 
   const [, base, kind, name, range] = (!FORGES.includes(url.host) && REGISTRY_PAGE.exec(path)) || [];
-  if (name) return inRegistry(url.origin + base, `${kind}:${name}`, range && decodePart(range));
+  if (name) return registrySpec(url.origin + base, `${kind}:${name}`, range && decodePart(range));
   const [, repoPath, tail] = BROWSE_PAGES.map((page) => page.exec(path)).find(Boolean) ?? [];
   // On a browsed page the fragment is an anchor such as "#L10", never a ref.
   if (repoPath && tail) return repository(repoPath, splitRefAndPath(decodePart(tail)));

@@ -83,17 +83,17 @@ async function follow(request: Request): Promise<Download | Transient> {
           "if that is the registry, name it by that address",
         );
       if (next.protocol !== "https:" && next.protocol !== url.protocol) {
-        throw unreachable(request.url, `it redirects to ${next.protocol}//${next.host}, which is not secure`);
+        throw unreachable(request, `it redirects to ${next.protocol}//${next.host}, which is not secure`);
       }
       url = next;
     }
-    throw unreachable(request.url, "it redirects in a loop");
+    throw unreachable(request, "it redirects in a loop");
   } catch (cause) {
     if (isError(cause)) throw cause;
     const proxy = getProxyForUrl(url.href);
     const reason = messageOf(cause instanceof AggregateError ? cause.errors[0] : cause);
     const way = URL.canParse(proxy) ? ` (through the proxy ${new URL(proxy).host})` : "";
-    const error = unreachable(request.url, reason + way);
+    const error = unreachable(request, reason + way);
     if (
       ["ECONNRESET", "EPIPE", "EAI_AGAIN"].includes(errnoOf(cause) ?? "") ||
       /^(aborted|socket hang up)/.test(reason)
@@ -185,7 +185,7 @@ async function failureIn(response: IncomingMessage, request: Request): Promise<K
 }
 
 function refusal(
-  { url, body }: Request,
+  { url, body, isApi }: Request,
   { statusCode = 0, statusMessage, headers }: IncomingMessage,
   said?: KitbagError,
 ): Transient {
@@ -217,16 +217,16 @@ function refusal(
     const hint = wait ? `try again in ${wait} seconds` : undefined;
     return new Transient(new KitbagError("RATE_LIMITED", `${url} answered ${answer}`, hint), wait);
   }
-  const error = unreachable(url, `it answered ${answer}`);
+  const error = unreachable({ url, isApi }, `it answered ${answer}`);
   if (statusCode < 500) throw error;
   return new Transient(error, wait);
 }
 
-const unreachable = (url: string, reason: string): KitbagError =>
-  new KitbagError(
-    "SOURCE_UNREACHABLE",
-    `cannot ${url.includes("/api/") ? `reach ${url.replace(/\/api\/.*/, "")}` : `download ${url}`}: ${reason}`,
-    url.includes("/api/")
-      ? "check the address, and that the registry is running; `add` and `install` can use the cache with `--offline`"
-      : undefined,
-  );
+const unreachable = ({ url, isApi }: Pick<Request, "url" | "isApi">, reason: string): KitbagError =>
+  isApi
+    ? new KitbagError(
+        "SOURCE_UNREACHABLE",
+        `cannot reach ${url.replace(/\/api\/.*/, "")}: ${reason}`,
+        "check the address, and that the registry is running; `add` and `install` can use the cache with `--offline`",
+      )
+    : new KitbagError("SOURCE_UNREACHABLE", `cannot download ${url}: ${reason}`);

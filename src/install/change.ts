@@ -62,6 +62,9 @@ export interface Sealed extends Outcome {
 /** A package's Tree: in hand already, or fetched only if some target turns out to need it. */
 export type TreeSupply = Tree | (() => Promise<Tree>);
 
+export const supplied = async (supply: TreeSupply): Promise<Tree> =>
+  typeof supply === "function" ? supply() : supply;
+
 /** What is to stand at a target where the user's edits have been dealt with already. */
 export interface Override {
   /** The target's fingerprint when they were read. */

@@ -40,7 +40,7 @@ export interface Project {
 }
 
 /** "read" takes the mutex only if a change is under way or was cut short; "preview" never writes. */
-export type Access = "write" | "read" | "preview";
+export type Intent = "write" | "read" | "preview";
 
 /** Reads a lock that is in a merge conflict, which is otherwise an error. */
 export type LockMender = (text: string, manifest: Manifest) => LockFile;
@@ -50,7 +50,7 @@ const IGNORE_FILE = ".gitignore";
 export async function withProject<T>(
   ctx: Context,
   scope: Scope,
-  access: Access,
+  access: Intent,
   work: (project: Project) => Promise<T>,
   mend?: LockMender,
 ): Promise<T> {

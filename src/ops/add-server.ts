@@ -1,6 +1,8 @@
 /** `kitbag mcp add`: describes an MCP server in the manifest, and writes it for each client. */
+
 import { KitbagError } from "../core/errors.ts";
 import { describeOrigin } from "../core/lock.ts";
+import { ownClients } from "../core/manifest.ts";
 import { isSameServer, partsOf, type Server, usesFolder } from "../core/mcp-server.ts";
 import { diskKey, isFolderName } from "../core/paths.ts";
 import type { Context } from "../host/context.ts";
@@ -9,7 +11,7 @@ import { readManifest } from "../install/project.ts";
 import type { Scope } from "../install/scope.ts";
 import { type Done, Revision, type RevisionOptions } from "./revision.ts";
 import { type Chooser, firstClients, typedClients } from "./select.ts";
-import { withSources, withWorkspace } from "./workspace.ts";
+import { withChange } from "./workspace.ts";
 
 export interface AddServerOptions extends RevisionOptions {
   readonly name: string;
@@ -37,35 +39,33 @@ export async function addServer(ctx: Context, scope: Scope, options: AddServerOp
   const typed = typedClients(options.clients, scope);
   const fallback =
     typed ?? readManifest(ctx, scope).clients ?? (await firstClients(ctx, scope, options.choose));
-  const done = await withSources(ctx, scope, (sources) =>
-    withWorkspace(ctx, scope, options.dryRun ? "preview" : "write", async (space) => {
-      const { entries, servers, clients: defaults = fallback } = space.manifest;
-      const plugin = [...entries].find(([id]) => diskKey(id) === diskKey(`mcp:${name}`))?.[1];
-      const twin = [...servers.keys()].find((other) => other !== name && diskKey(other) === diskKey(name));
-      if (plugin ?? twin) {
-        const message = `kitbag.toml has the MCP server "${plugin?.name ?? twin}" already${plugin ? `, from ${describeOrigin(plugin)}` : ""}`;
-        throw new KitbagError(
-          "NAME_CONFLICT",
-          message,
-          `choose another name, or \`kitbag mcp remove ${plugin?.name ?? twin}\` first`,
-        );
-      }
-      const old = servers.get(name);
-      const clients = typed ? (String(typed) === String(defaults) ? undefined : typed) : old?.clients;
-      const isSame = old && isSameServer(old.server, server) && String(old.clients) === String(clients);
-      const manifest = {
-        entries,
-        clients: defaults,
-        servers: new Map(servers).set(name, isSame ? old : { server, clients }),
-      };
-      const revised = await new Revision(space, sources, options, []).finish(
-        manifest,
-        new Set([`mcp:${name}` as const]),
+  const done = await withChange(ctx, scope, options.dryRun, async (space, sources) => {
+    const { entries, servers, clients: defaults = fallback } = space.manifest;
+    const plugin = [...entries].find(([id]) => diskKey(id) === diskKey(`mcp:${name}`))?.[1];
+    const twin = [...servers.keys()].find((other) => other !== name && diskKey(other) === diskKey(name));
+    if (plugin ?? twin) {
+      const message = `kitbag.toml has the MCP server "${plugin?.name ?? twin}" already${plugin ? `, from ${describeOrigin(plugin)}` : ""}`;
+      throw new KitbagError(
+        "NAME_CONFLICT",
+        message,
+        `choose another name, or \`kitbag mcp remove ${plugin?.name ?? twin}\` first`,
       );
-      revised.commit();
-      return revised;
-    }),
-  );
+    }
+    const old = servers.get(name);
+    const clients = typed ? ownClients(typed, defaults) : old?.clients;
+    const isSame = old && isSameServer(old.server, server) && String(old.clients) === String(clients);
+    const manifest = {
+      entries,
+      clients: defaults,
+      servers: new Map(servers).set(name, isSame ? old : { server, clients }),
+    };
+    const revised = await new Revision(space, sources, options, []).finish(
+      manifest,
+      new Set([`mcp:${name}` as const]),
+    );
+    revised.commit();
+    return revised;
+  });
   const { command = "", url = "" } = server;
   if (/\s|^[\w.-]+:\d+(\/|$)/.test(command) && !exists(command))
     ctx.report.warn(

@@ -1,4 +1,5 @@
 /** `kitbag add`: locks and installs the chosen packages with their dependencies. Other packages are left as they are. */
+
 import { FAULTS_OF_ONE_PACKAGE, isError, KitbagError } from "../core/errors.ts";
 import { idOf, KINDS, labelOf, nounFor, type PackageId, reachesClients } from "../core/kinds.ts";
 import type { Manifest } from "../core/manifest.ts";
@@ -14,7 +15,7 @@ import type { Fetched } from "../sources/source.ts";
 import type { Sources } from "../sources/sources.ts";
 import { installedPaths } from "./browse.ts";
 import { Entries, type EntryFlags } from "./entries.ts";
-import { REFUSALS, scanRuleIds } from "./gate.ts";
+import { admitTyped, REFUSALS, scanRuleIds } from "./gate.ts";
 import { lockPackage } from "./lock-package.ts";
 import { openTyped } from "./offers.ts";
 import { openElsewhere } from "./plugins.ts";
@@ -54,12 +55,7 @@ export function add(ctx: Context, scope: Scope, options: AddOptions): Promise<Ad
   return withSources(ctx, scope, async (sources) => {
     // Fetching and asking come before the mutex, so that an unanswered question holds nobody up.
     const manifest = readManifest(ctx, scope);
-    if (manifest.policy || ctx.env.KITBAG_POLICY) {
-      // A source that is ruled out is not even contacted.
-      const policies = new (await import("./policies.ts")).Policies({ ctx, scope, manifest });
-      for (const one of options.sources)
-        if (!parseSource(one).local && parseSource(one).type !== "registry") policies.admitSource(one);
-    }
+    await admitTyped({ ctx, scope, manifest }, options.sources);
     const installed = (): ReadonlySet<string> => installedPaths(scope);
     const profile = options.names.find(isProfileName);
     const names = options.names.filter((name) => name !== profile);

@@ -1,10 +1,13 @@
 /** `kitbag add --list`: what a source offers. Nothing is written outside the cache. */
+
 import { splitId } from "../core/kinds.ts";
 import type { Context } from "../host/context.ts";
 import { readIfPresent } from "../host/files.ts";
+import { readManifest } from "../install/project.ts";
 import { parseReceipt } from "../install/receipt.ts";
 import type { Scope } from "../install/scope.ts";
 import type { Discovery } from "../sources/source.ts";
+import { admitTyped } from "./gate.ts";
 import { namesakes, noPackages, openTyped, pickOffer } from "./offers.ts";
 import { membersOf, pluginNamed } from "./plugins.ts";
 import { withSources } from "./workspace.ts";
@@ -17,6 +20,7 @@ export function browse(
   names: readonly string[],
 ): Promise<Discovery> {
   return withSources(ctx, scope, async (sources) => {
+    await admitTyped({ ctx, scope, manifest: readManifest(ctx, scope) }, typed);
     const lists = typed.map(async (one) => {
       const catalogue = await openTyped(ctx, scope, sources, one, () => installedPaths(scope));
       const { plugins } = catalogue;

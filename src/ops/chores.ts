@@ -2,6 +2,7 @@
  * What is left once packages are installed: the system tools that they want, and their own install
  * commands. These run after the transaction and outside the mutex, so a failure leaves the packages in place.
  */
+
 import { chmodSync } from "node:fs";
 import { join } from "node:path";
 import { checkEntry } from "../check/check-entry.ts";
@@ -13,6 +14,7 @@ import { NO_TRAITS, THIS_SYSTEM, type Traits } from "../core/traits.ts";
 import type { Context } from "../host/context.ts";
 import { attempt, lstat } from "../host/files.ts";
 import { isOnPath, runShell } from "../host/programs.ts";
+import { supplied } from "../install/change.ts";
 import { inspect } from "../install/inspect.ts";
 import { editsOf, type Found, withoutMade } from "../install/plan.ts";
 import { withProject } from "../install/project.ts";
@@ -74,7 +76,7 @@ export async function choresOf(
 /** The commands come from the locked bytes, and never from a copy that somebody may have edited. */
 async function traitsOf(ctx: Context, { locked, supply }: Taken): Promise<Traits> {
   try {
-    const { files } = typeof supply === "function" ? await supply() : supply;
+    const { files } = await supplied(supply);
     const entry = files.find(({ path }) => path === KINDS[locked.kind].entry);
     return entry ? checkEntry(entry.bytes, locked.name, locked.kind).traits : NO_TRAITS;
   } catch (error) {

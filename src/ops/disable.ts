@@ -1,4 +1,5 @@
 /** `kitbag disable` and `enable`: hide packages from the clients on this machine. The manifest and the lock stay as they are. */
+
 import { labelOf, type PackageId } from "../core/kinds.ts";
 import { listSome } from "../core/text.ts";
 import type { Context } from "../host/context.ts";
@@ -6,7 +7,7 @@ import { fingerprint, inspect } from "../install/inspect.ts";
 import type { Scope } from "../install/scope.ts";
 import { findInstalled, installedIds, scopeHolding } from "./installed.ts";
 import { type Done, Revision, type RevisionOptions } from "./revision.ts";
-import { withSources, withWorkspace } from "./workspace.ts";
+import { withChange } from "./workspace.ts";
 
 export function setDisabled(
   ctx: Context,
@@ -16,37 +17,35 @@ export function setDisabled(
   options: RevisionOptions,
 ): Promise<Done> {
   const scope = scopeHolding(ctx, here, names);
-  return withSources(ctx, scope, (sources) =>
-    withWorkspace(ctx, scope, options.dryRun ? "preview" : "write", async (space) => {
-      const { graph, survey } = space;
-      const revision = new Revision(space, sources, options, []);
-      const known = installedIds(space);
-      const named = names.map((name) => findInstalled(space, known, name));
-      const ids = new Set(named.filter((id) => graph.disabled.has(id) !== on));
-      for (const id of named)
-        if (!ids.has(id) && !hideAgain(revision, id))
-          ctx.report.note(`${labelOf(id)} is ${on ? "disabled" : "enabled"} already`);
-      for (const id of ids) {
-        if (on) revision.disabled.set(id, []);
-        else revision.disabled.delete(id);
-      }
-      for (const id of ids) {
-        const dependants = graph
-          .dependantsOf(id)
-          .flatMap(({ from }) => (revision.disabled.has(from) ? [] : labelOf(from)));
-        if (on && dependants.length > 0)
-          ctx.report.warn(
-            `${labelOf(id)} is needed by ${listSome(dependants)}, which will have to do without it`,
-          );
-        const locked = space.lock.get(id);
-        if (!on && locked && survey.states(locked).some(({ state }) => state === "missing"))
-          ctx.report.note(`${labelOf(id)} is not all there; \`kitbag install\` restores it`);
-      }
-      const revised = await revision.finish(space.manifest, ids);
-      revised.commit();
-      return revised;
-    }),
-  );
+  return withChange(ctx, scope, options.dryRun, async (space, sources) => {
+    const { graph, survey } = space;
+    const revision = new Revision(space, sources, options, []);
+    const known = installedIds(space);
+    const named = names.map((name) => findInstalled(space, known, name));
+    const ids = new Set(named.filter((id) => graph.disabled.has(id) !== on));
+    for (const id of named)
+      if (!ids.has(id) && !hideAgain(revision, id))
+        ctx.report.note(`${labelOf(id)} is ${on ? "disabled" : "enabled"} already`);
+    for (const id of ids) {
+      if (on) revision.disabled.set(id, []);
+      else revision.disabled.delete(id);
+    }
+    for (const id of ids) {
+      const dependants = graph
+        .dependantsOf(id)
+        .flatMap(({ from }) => (revision.disabled.has(from) ? [] : labelOf(from)));
+      if (on && dependants.length > 0)
+        ctx.report.warn(
+          `${labelOf(id)} is needed by ${listSome(dependants)}, which will have to do without it`,
+        );
+      const locked = space.lock.get(id);
+      if (!on && locked && survey.states(locked).some(({ state }) => state === "missing"))
+        ctx.report.note(`${labelOf(id)} is not all there; \`kitbag install\` restores it`);
+    }
+    const revised = await revision.finish(space.manifest, ids);
+    revised.commit();
+    return revised;
+  });
 }
 
 /** Takes away the copies of a disabled package that a checkout brought back. False where there are none. */

@@ -17,8 +17,8 @@ import { cacheRoot } from "../sources/cache-layout.ts";
 import { EQUIPMENT_CHECKS } from "./doctor-equipment.ts";
 import { type Listed, listPackages } from "./list.ts";
 import { disagreements } from "./lock-entry.ts";
+import { reappeared, shadowed, sourceProblems } from "./problems.ts";
 import { knownStanding } from "./standing.ts";
-import { reappeared, shadowed, sourceProblems } from "./verify.ts";
 import { type Workspace, withSources, withWorkspace } from "./workspace.ts";
 
 export interface Diagnosis {

@@ -1,4 +1,5 @@
 /** Takes the user's edits along to a new version: those in the installed copies, and through `patches` the saved ones. */
+
 import { idOf, KINDS, labelOf, type Named } from "../core/kinds.ts";
 import { isWithin, parentOf } from "../core/paths.ts";
 import { renderSubagent, subagentKey } from "../core/subagent.ts";
@@ -6,6 +7,7 @@ import { listSome } from "../core/text.ts";
 import type { Tree } from "../core/tree.ts";
 import { groupBy } from "../core/values.ts";
 import type { Override, Overrides } from "../install/change.ts";
+import { supplied } from "../install/change.ts";
 import { ABSENT, fingerprint, inspect } from "../install/inspect.ts";
 import { installedDigest, renamed } from "../install/render.ts";
 import type { Audience } from "../install/targets.ts";
@@ -78,8 +80,8 @@ export class Edits {
     const copies = await copiesOf(space, trees, old);
     const digest = installedDigest(locked) ?? "";
     if (!copies.some(({ edited, from }) => edited && from !== digest)) return undefined;
-    const supplied = typeof supply === "function" ? await supply() : supply;
-    const theirs = locked.patch ? supplied : renamed(supplied, locked);
+    const fetched = await supplied(supply);
+    const theirs = locked.patch ? fetched : renamed(fetched, locked);
 
     const folders = await this.mergeFolders(
       locked,

@@ -1,10 +1,11 @@
 /** The manifest entries that an `add` makes, and the rule that one name has one source. */
+
 import { join } from "node:path";
 import { clientRow } from "../core/clients.ts";
 import { KitbagError } from "../core/errors.ts";
 import { idOf, isLinkable, KINDS, labelOf, type PackageId, reachesClients } from "../core/kinds.ts";
 import { describeOrigin } from "../core/lock.ts";
-import { type Entry, specOf } from "../core/manifest.ts";
+import { type Entry, ownClients, specOf } from "../core/manifest.ts";
 import { diskKey, folderName, isFolderName, parentOf } from "../core/paths.ts";
 import { remoteKey } from "../core/source-spec.ts";
 import { realPath } from "../host/files.ts";
@@ -74,8 +75,7 @@ export class Entries {
       );
     }
     let clients = old?.clients;
-    if (this.typed && reachesClients(offer.kind))
-      clients = String(this.typed) === String(this.defaults) ? undefined : this.typed;
+    if (this.typed && reachesClients(offer.kind)) clients = ownClients(this.typed, this.defaults);
     const isSkill = KINDS[offer.kind].home === "skills";
     const usesCategories =
       isSkill && (clients ?? this.defaults ?? []).some((client) => clientRow(client).categories);
@@ -128,8 +128,13 @@ export class Entries {
   withdraw(id: PackageId): void {
     const old = this.space.manifest.entries.get(id);
     this.added.delete(id);
-    if (old) this.all.set(id, old);
-    else this.all.delete(id);
+    if (old) {
+      this.all.set(id, old);
+      this.byDiskKey.set(diskKey(id), old);
+    } else {
+      this.all.delete(id);
+      this.byDiskKey.delete(diskKey(id));
+    }
   }
 
   /** Whether two entries name the same folder of the same source, however it is spelled and at whatever ref. */

@@ -1,4 +1,5 @@
 /** Decides whether a package may be installed: by the scanner, and by the project's and the company's policy. */
+
 import { checkEntry } from "../check/check-entry.ts";
 import { KitbagError } from "../core/errors.ts";
 import { idOf, KINDS, labelOf, type PackageId, splitId } from "../core/kinds.ts";
@@ -6,9 +7,11 @@ import type { Locked } from "../core/lock.ts";
 import { MANIFEST_FILE } from "../core/manifest.ts";
 import { isSameServer, type Server } from "../core/mcp-server.ts";
 import type { Exceptions } from "../core/policy.ts";
+import { parseSource } from "../core/source-spec.ts";
 import { didYouMean, indented } from "../core/text.ts";
 import { NO_TRAITS, type Traits } from "../core/traits.ts";
 import type { Tree } from "../core/tree.ts";
+import { supplied } from "../install/change.ts";
 import { installedDigest } from "../install/render.ts";
 import { SCAN_RULES } from "../scan/rules.ts";
 import { describeFinding, exceptionFor, type ScanFinding, scanTree } from "../scan/scan.ts";
@@ -28,6 +31,23 @@ export function scanRuleIds(typed: readonly string[] = []): string[] {
       const message = `"${one}" is not one of the scanner's rules${didYouMean(id, Object.keys(SCAN_RULES))}`;
       throw new KitbagError("USAGE", message, "a finding gives its rule's id in brackets");
     });
+}
+
+/** Most projects have none, and never load its code. */
+export const hasPolicy = ({ ctx, manifest }: Pick<Workspace, "ctx" | "manifest">): boolean =>
+  Boolean(manifest.policy || ctx.env.KITBAG_POLICY);
+
+/** A remote source that is ruled out is not even contacted. */
+export async function admitTyped(
+  space: Pick<Workspace, "ctx" | "scope" | "manifest">,
+  typed: readonly string[],
+): Promise<void> {
+  if (!hasPolicy(space)) return;
+  const policies = new (await import("./policies.ts")).Policies(space);
+  for (const one of typed) {
+    const { local, location } = parseSource(one);
+    if (!local && location !== "") policies.admitSource(one);
+  }
 }
 
 /** The lock's word on servers is what gets configured, whatever the package says. */
@@ -56,18 +76,15 @@ export class Gate {
     this.allowing = scanRuleIds(allow);
   }
 
-  /** Most projects have no policy, and never load its code. */
   async policies(): Promise<Policies | undefined> {
-    const { ctx, manifest } = this.space;
-    if (manifest.policy || ctx.env.KITBAG_POLICY)
-      this.loaded ??= new (await import("./policies.ts")).Policies(this.space);
+    if (hasPolicy(this.space)) this.loaded ??= new (await import("./policies.ts")).Policies(this.space);
     return this.loaded;
   }
 
   /** Throws where the package may not be installed. Bytes that are locked already are scanned again only where a policy names a level. */
   async admit({ locked, supply, traits, isPresent }: Taken): Promise<void> {
     const policies = await this.policies();
-    const treeOf = async (): Promise<Tree> => (typeof supply === "function" ? supply() : supply);
+    const treeOf = (): Promise<Tree> => supplied(supply);
     await policies?.admit(locked, treeOf);
     const old = this.space.lock.get(idOf(locked));
     const isNew =

@@ -2,6 +2,7 @@
  * `kitbag import`: adopts what other tools, or the user's own hand, put in the clients' folders. The copies
  * stay as they are, edits and links included. One that cannot be traced is locked as its own source.
  */
+
 import { join } from "node:path";
 import { isError, KitbagError } from "../core/errors.ts";
 import { idOf, KINDS, labelOf, type Named, type PackageId, reachesClients } from "../core/kinds.ts";
@@ -25,7 +26,7 @@ import { type Traced, Tracer } from "./import-trace.ts";
 import { lockPackage } from "./lock-package.ts";
 import { type Done, NOTHING_DONE, Revision, type RevisionOptions } from "./revision.ts";
 import { type Chooser, firstClients, typedClients } from "./select.ts";
-import { type Workspace, withSources, withWorkspace } from "./workspace.ts";
+import { type Workspace, withChange } from "./workspace.ts";
 
 export interface ImportOptions extends RevisionOptions {
   /** Where to look for the folders that no tool's file accounts for. */
@@ -52,11 +53,9 @@ export interface ImportResult extends Done {
 const BY_HAND = "no tool's file names it; `kitbag import <source>` looks for it there";
 
 export function importAll(ctx: Context, scope: Scope, options: ImportOptions): Promise<ImportResult> {
-  return withSources(ctx, scope, (sources) =>
-    withWorkspace(ctx, scope, options.dryRun ? "preview" : "write", (space) =>
-      withTask(ctx, "Importing", () =>
-        new Import(space, new Revision(space, sources, options, []), options).run(),
-      ),
+  return withChange(ctx, scope, options.dryRun, (space, sources) =>
+    withTask(ctx, "Importing", () =>
+      new Import(space, new Revision(space, sources, options, []), options).run(),
     ),
   );
 }

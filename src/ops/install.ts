@@ -1,4 +1,5 @@
 /** `kitbag install`: makes the disk match the manifest, with the locked bytes wherever the lock answers it. */
+
 import { KitbagError } from "../core/errors.ts";
 import { idOf, labelOf, reachesClients } from "../core/kinds.ts";
 import { describeOrigin } from "../core/lock.ts";
@@ -15,7 +16,7 @@ import { disagreements, lockEntry, lockedFor } from "./lock-entry.ts";
 import { readPatch } from "./locked-trees.ts";
 import { type Revised, Revision, type RevisionOptions } from "./revision.ts";
 import { type Chooser, firstClients, typedClients } from "./select.ts";
-import { type Workspace, withSources, withWorkspace } from "./workspace.ts";
+import { type Workspace, withChange } from "./workspace.ts";
 
 export interface InstallOptions extends RevisionOptions {
   /** For a manifest that records no clients. */
@@ -25,15 +26,13 @@ export interface InstallOptions extends RevisionOptions {
 
 export async function install(ctx: Context, scope: Scope, options: InstallOptions): Promise<Revised> {
   const run = (mend?: LockMender): Promise<Revised> =>
-    withSources(ctx, scope, (sources) =>
-      withWorkspace(
-        ctx,
-        scope,
-        options.dryRun ? "preview" : "write",
-        // Git has merged the committed copies too, into something that neither side locked.
-        (space) => installAll(space, sources, mend ? { ...options, merge: true } : options),
-        mend,
-      ),
+    withChange(
+      ctx,
+      scope,
+      options.dryRun,
+      // Git has merged the committed copies too, into something that neither side locked.
+      (space, sources) => installAll(space, sources, mend ? { ...options, merge: true } : options),
+      mend,
     );
   if (options.frozen || !CONFLICT_MARKER.test(readIfPresent(scope.lockFile)?.toString() ?? "")) return run();
   const { mergeLocks } = await import("../merge/merge-locks.ts");
@@ -83,11 +82,7 @@ async function installAll(space: Workspace, sources: Sources, options: InstallOp
       const audience = { clients: entry.clients ?? manifest.clients ?? [], category: entry.category };
       await revision.take(taken, options.frozen && taken.locked !== locked ? undefined : audience);
     }
-    if (!revision.hasChoices) return;
-    const unresolved = await new (await import("./dependencies.ts")).Dependencies(revision, false).resolve(
-      manifest,
-    );
-    if (unresolved) throw unresolved.error;
+    await revision.resolveAll(manifest);
   });
   const changed = options.frozen ? [...revision.lock].filter(([id, locked]) => lock.get(id) !== locked) : [];
   refuseOutdated(

@@ -1,4 +1,5 @@
 /** `kitbag patch`: saves a package's edits for the team, or drops its patch. */
+
 import { KitbagError } from "../core/errors.ts";
 import { idOf, labelOf, type Named } from "../core/kinds.ts";
 import type { Locked } from "../core/lock.ts";
@@ -15,8 +16,7 @@ import type { Version } from "./edits.ts";
 import { lockedNamed, scopeHolding } from "./installed.ts";
 import { readPatch } from "./locked-trees.ts";
 import { type Done, Revision, type RevisionOptions } from "./revision.ts";
-import { resolveAll } from "./update.ts";
-import { withSources, withWorkspace } from "./workspace.ts";
+import { withChange } from "./workspace.ts";
 
 export interface PatchOptions extends RevisionOptions {
   readonly names: readonly string[];
@@ -30,22 +30,20 @@ export interface Patched extends Done {
 
 export function patch(ctx: Context, here: Scope, options: PatchOptions): Promise<Patched> {
   const scope = scopeHolding(ctx, here, options.names);
-  return withSources(ctx, scope, (sources) =>
-    withWorkspace(ctx, scope, options.dryRun ? "preview" : "write", async (space) => {
-      const revision = new Revision(space, sources, options, []);
-      const packages = lockedNamed(space, options.names);
-      for (const locked of packages) await (options.remove ? drop(revision, locked) : save(revision, locked));
-      await resolveAll(revision, space.manifest, false);
-      const revised = await revision.finish(space.manifest, new Set());
-      revised.commit();
-      const patches = packages.map((old) => {
-        const now = revision.lock.get(idOf(old))?.patch;
-        const action = now === old.patch && !options.remove ? "unchanged" : now ? "saved" : "removed";
-        return { kind: old.kind, name: old.name, file: scope.patchFile(old), action } as const;
-      });
-      return { ...revised, patches };
-    }),
-  );
+  return withChange(ctx, scope, options.dryRun, async (space, sources) => {
+    const revision = new Revision(space, sources, options, []);
+    const packages = lockedNamed(space, options.names);
+    for (const locked of packages) await (options.remove ? drop(revision, locked) : save(revision, locked));
+    await revision.resolveAll(space.manifest);
+    const revised = await revision.finish(space.manifest, new Set());
+    revised.commit();
+    const patches = packages.map((old) => {
+      const now = revision.lock.get(idOf(old))?.patch;
+      const action = now === old.patch && !options.remove ? "unchanged" : now ? "saved" : "removed";
+      return { kind: old.kind, name: old.name, file: scope.patchFile(old), action } as const;
+    });
+    return { ...revised, patches };
+  });
 }
 
 async function save(revision: Revision, locked: Locked): Promise<void> {

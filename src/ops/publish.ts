@@ -146,16 +146,16 @@ export async function publish(
       const { kind, name, path, tree, needs } = one;
       task.update(labelOf(one));
       // A rehearsal leaves nothing behind for the next to depend on.
-      const isUnasked =
-        !api ||
-        (dryRun &&
-          needs.some((need) =>
-            outcomes.some((done) => done.status === "published" && idOf(done) === idOf(need)),
-          ));
+      const awaitsRehearsed = (error: unknown): undefined => {
+        const isRehearsed = (need: Need): boolean =>
+          outcomes.some((done) => done.status === "published" && idOf(done) === idOf(need));
+        if (dryRun && isError(error, "DEPENDENCY_MISSING") && needs.some(isRehearsed)) return undefined;
+        throw error;
+      };
       try {
-        const sent = isUnasked
-          ? undefined
-          : await api.json<Published>("PUT", `${packagePath(kind, name)}?${query}`, tarGzOf(tree.files));
+        const sent = await api
+          ?.json<Published>("PUT", `${packagePath(kind, name)}?${query}`, tarGzOf(tree.files))
+          .catch(awaitsRehearsed);
         for (const warning of sent?.warnings ?? []) ctx.report.warn(warning);
         outcomes.push({
           kind,

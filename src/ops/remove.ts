@@ -1,9 +1,11 @@
 /** `kitbag remove`: takes packages out of the clients' folders, the manifest and the lock, with what only they needed. */
+
 import { dirname } from "node:path";
 import { foldersOf } from "../core/client-folders.ts";
 import { KitbagError } from "../core/errors.ts";
 import { KINDS, labelOf, namedBy, type PackageId } from "../core/kinds.ts";
 import type { Manifest } from "../core/manifest.ts";
+import { ownClients } from "../core/manifest.ts";
 import { indented, listSome } from "../core/text.ts";
 import type { Context } from "../host/context.ts";
 import type { Scope } from "../install/scope.ts";
@@ -11,7 +13,7 @@ import { Graph } from "../resolve/graph.ts";
 import { findInstalled, installedIds, scopeHolding } from "./installed.ts";
 import { type Done, NOTHING_DONE, Revision, type RevisionOptions } from "./revision.ts";
 import { type Chooser, type PackageFlags, refuseAllWithNames, typedClients } from "./select.ts";
-import { type Workspace, withSources, withWorkspace } from "./workspace.ts";
+import { type Workspace, withChange, withWorkspace } from "./workspace.ts";
 
 export interface RemoveOptions extends RevisionOptions, PackageFlags {
   /** Only from these clients; the package stays for its others. */
@@ -25,29 +27,27 @@ export async function remove(ctx: Context, here: Scope, options: RemoveOptions):
   const all = options.all || options.names.includes("*");
   const names = all || options.names.length > 0 ? options.names : await askNames(ctx, here, options);
   const scope = all ? here : scopeHolding(ctx, here, names);
-  return withSources(ctx, scope, (sources) =>
-    withWorkspace(ctx, scope, options.dryRun ? "preview" : "write", async (space) => {
-      const known = installedIds(space);
-      const named = names.filter((name) => name !== "*").map((name) => findInstalled(space, known, name));
-      if (known.length === 0) return NOTHING_DONE;
-      const ids = new Set(all ? known : named);
-      const manifest = without(space, ids, leaving, all);
-      refuseBreaking(new Graph(manifest, space.lock), ids, leaving);
-      const revision = new Revision(space, sources, options, []);
-      for (const id of leaving ? [] : ids) revision.lock.delete(id);
-      const revised = await revision.finish(manifest, ids);
-      revised.commit();
-      for (const client of leaving ?? []) {
-        const folders = foldersOf(client, scope.places);
-        const shared = revised.packages
-          .flatMap(({ paths }) => paths)
-          .find((path) => folders.includes(dirname(path)));
-        if (shared)
-          ctx.report.note(`${client} still reads ${scope.key(dirname(shared))}, which another client needs`);
-      }
-      return revised;
-    }),
-  );
+  return withChange(ctx, scope, options.dryRun, async (space, sources) => {
+    const known = installedIds(space);
+    const named = names.filter((name) => name !== "*").map((name) => findInstalled(space, known, name));
+    if (known.length === 0) return NOTHING_DONE;
+    const ids = new Set(all ? known : named);
+    const manifest = without(space, ids, leaving, all);
+    refuseBreaking(new Graph(manifest, space.lock), ids, leaving);
+    const revision = new Revision(space, sources, options, []);
+    for (const id of leaving ? [] : ids) revision.lock.delete(id);
+    const revised = await revision.finish(manifest, ids);
+    revised.commit();
+    for (const client of leaving ?? []) {
+      const folders = foldersOf(client, scope.places);
+      const shared = revised.packages
+        .flatMap(({ paths }) => paths)
+        .find((path) => folders.includes(dirname(path)));
+      if (shared)
+        ctx.report.note(`${client} still reads ${scope.key(dirname(shared))}, which another client needs`);
+    }
+    return revised;
+  });
 }
 
 /** The manifest without these packages, or without the clients `leaving` for them. */
@@ -71,7 +71,7 @@ function without(
       if (row)
         table.set(key, {
           ...row,
-          clients: String(staying) === String(manifest.clients) ? undefined : staying,
+          clients: ownClients(staying, manifest.clients),
         });
     } else if (!all && !graph.clientsOf(id).some((client) => leaving?.includes(client) && graph.has(id))) {
       const message = `${labelOf(id)} is installed for ${clients.join(", ")}, not for ${leaving?.join(", ")}`;

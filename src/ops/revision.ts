@@ -2,6 +2,7 @@
  * The part that `add`, `install` and `remove` share: from the packages that a command settled, to a
  * sealed change with their dependencies, their entries in the clients' files and what is left to run.
  */
+
 import { cannotHold, filesOf } from "../core/client-files.ts";
 import { STRAWPOT } from "../core/clients.ts";
 import { idOf, KINDS, labelOf, namedBy, type PackageId } from "../core/kinds.ts";
@@ -16,6 +17,7 @@ import {
   type Outcome,
   type Overrides,
   type Sealed,
+  supplied,
   type TreeSupply,
 } from "../install/change.ts";
 import type { InsertOutcome } from "../install/inserts.ts";
@@ -113,6 +115,15 @@ export class Revision {
   /** Whether the solver is needed. */
   get hasChoices(): boolean {
     return this.asked.size > 0 || anyWith("needs", this.lock);
+  }
+
+  /** Takes the dependencies that are still wanting, and keeps the locked ones where they fit. */
+  async resolveAll(manifest: Manifest): Promise<void> {
+    if (!this.hasChoices) return;
+    const unresolved = await new (await import("./dependencies.ts")).Dependencies(this, false).resolve(
+      manifest,
+    );
+    if (unresolved) throw unresolved.error;
   }
 
   async refuseRecalled(packages: readonly Locked[]): Promise<void> {
@@ -241,16 +252,17 @@ export class Revision {
   /** What a policy says of the manifest's own servers, and of all packages together. It never stands in the way of a removal. */
   private async admitWhole(manifest: Manifest, isInstall: boolean): Promise<void> {
     const { space, trees } = this;
+    const isEnabled = (id: PackageId): boolean => space.graph.disabled.has(id) && !this.disabled.has(id);
     const servers = [...manifest.servers].filter(
-      ([name, own]) => isInstall || space.manifest.servers.get(name)?.server !== own.server,
+      ([name, own]) =>
+        isInstall || isEnabled(`mcp:${name}`) || space.manifest.servers.get(name)?.server !== own.server,
     );
     const policies =
       isInstall || this.taken.size + servers.length > 0 ? await this.gate.policies() : undefined;
     for (const [name, { server }] of servers) await this.gate.admitServer(name, server);
     const treeOf = async (locked: Locked): Promise<Tree> => {
       const taken = this.taken.get(idOf(locked));
-      const supply = taken?.locked === locked ? taken.supply : () => trees.current(locked);
-      return typeof supply === "function" ? supply() : supply;
+      return taken?.locked === locked ? supplied(taken.supply) : trees.current(locked);
     };
     await policies?.admitTotal(manifest, this.lock, treeOf, isInstall ? undefined : space.lock);
   }

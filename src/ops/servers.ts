@@ -5,7 +5,7 @@ import { describeServer, variablesOf } from "../core/mcp-server.ts";
 import { type InsertStep, Inserts } from "../install/inserts.ts";
 import { wantedServers } from "../install/wanted-servers.ts";
 import type { State } from "./list.ts";
-import type { Problem } from "./verify.ts";
+import type { Problem } from "./problems.ts";
 import type { Workspace } from "./workspace.ts";
 
 /** As `--json` prints it, apart from the files, which are absolute here. */

@@ -1,6 +1,8 @@
 /** A company's policy binds `undo` too. A manifest's does not, since the manifest goes back with the rest. */
+
 import { idOf } from "../core/kinds.ts";
 import { formatLocked, LOCK_FILE, parseLock } from "../core/lock.ts";
+import { isSameServer } from "../core/mcp-server.ts";
 import { decodeText } from "../core/text.ts";
 import type { Context } from "../host/context.ts";
 import type { Scope } from "../install/scope.ts";
@@ -24,6 +26,6 @@ export const admitEarlier = (ctx: Context, scope: Scope, lock: Buffer): Promise<
           await gate.admit({ locked, supply: () => trees.current(locked) });
       }
       for (const [name, server] of servers)
-        if (!space.lockedServers.has(name)) await gate.admitServer(name, server);
+        if (!isSameServer(space.lockedServers.get(name), server)) await gate.admitServer(name, server);
     }),
   );

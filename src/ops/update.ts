@@ -1,11 +1,13 @@
 /** `kitbag outdated`, `diff` and `update`: one proposal, which they list, show or carry out. */
+
 import { isError, KitbagError } from "../core/errors.ts";
 import { idOf, labelOf, type PackageId } from "../core/kinds.ts";
 import type { Locked } from "../core/lock.ts";
 import type { Manifest } from "../core/manifest.ts";
 import { compareText, count } from "../core/text.ts";
 import { type Context, withTask } from "../host/context.ts";
-import type { Access } from "../install/project.ts";
+import { supplied } from "../install/change.ts";
+import type { Intent } from "../install/project.ts";
 import { installedDigest, renamed } from "../install/render.ts";
 import type { Scope } from "../install/scope.ts";
 import { Graph } from "../resolve/graph.ts";
@@ -43,7 +45,7 @@ const LOOKING = { dryRun: true, consent: NOT_NOW, resolve: "theirs", looking: tr
 function withChecks<T>(
   ctx: Context,
   here: Scope,
-  access: Access,
+  access: Intent,
   options: RevisionOptions & Scoped,
   work: (revision: Revision, checks: readonly Check[]) => Promise<T>,
 ): Promise<T> {
@@ -97,12 +99,6 @@ export const update = (ctx: Context, scope: Scope, options: UpdateOptions): Prom
       return { ...revised, checks, reviews };
     },
   );
-
-export async function resolveAll(revision: Revision, manifest: Manifest, refresh: boolean): Promise<void> {
-  if (!revision.hasChoices) return;
-  const unresolved = await new Dependencies(revision, refresh).resolve(manifest);
-  if (unresolved) throw unresolved.error;
-}
 
 /** Takes each new version with its dependencies, and gives the manifest that goes with them. */
 async function propose(
@@ -188,7 +184,7 @@ async function reviewsOf({ space, trees, lock, taken }: Revision, manifest: Mani
   for (const [id, { locked, supply }] of taken) {
     const old = space.lock.get(id);
     if (old === locked || !graph.has(id)) continue;
-    const tree = typeof supply === "function" ? await supply() : supply;
+    const tree = await supplied(supply);
     const before = old && { locked: old, tree: await unlessLost(trees.installed(old)) };
     reviews.push(review(locked, before, { locked, tree: locked.patch ? tree : renamed(tree, locked) }));
   }

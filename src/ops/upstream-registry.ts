@@ -32,7 +32,11 @@ export async function checkRegistry(
       const wanted = entry?.pin ? inOwnRange : newer(chosen.get(id));
       const release = found.versions.find(({ version }) => version === locked.version);
       const message = release?.yanked ? withdrawn(locked, release) : undefined;
-      const base = { locked, wanted, message, latest: newer(all[0]) };
+      // Past a prerelease, the highest release may be an older one.
+      const highest = message
+        ? all[0]
+        : all.find((one) => inRange(one.locked.version, `>=${locked.version}`));
+      const base = { locked, wanted, message, latest: newer(highest) };
       if (wanted) return { ...base, status: "outdated" };
       const label = labelOf(locked);
       const hint = base.latest

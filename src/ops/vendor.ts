@@ -12,7 +12,7 @@ import { exists, readIfPresent } from "../host/files.ts";
 import type { Draft } from "../install/draft.ts";
 import { fingerprint, inspect } from "../install/inspect.ts";
 import type { Scope } from "../install/scope.ts";
-import type { Problem } from "./verify.ts";
+import type { Problem } from "./problems.ts";
 import type { Workspace } from "./workspace.ts";
 
 const ATTRIBUTES = Buffer.from("# The lock binds these bytes, so git must not convert them.\n* -text\n");

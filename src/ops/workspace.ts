@@ -2,7 +2,7 @@
 import { isVendored, type Lock, type Locked } from "../core/lock.ts";
 import type { Context } from "../host/context.ts";
 import { keepHeapSmallFor } from "../host/pacing.ts";
-import { type Access, type LockMender, type Project, readManifest, withProject } from "../install/project.ts";
+import { type Intent, type LockMender, type Project, readManifest, withProject } from "../install/project.ts";
 import type { Scope } from "../install/scope.ts";
 import { Survey } from "../install/survey.ts";
 import { readLogins } from "../sources/logins.ts";
@@ -18,7 +18,7 @@ export interface Workspace extends Project {
 export function withWorkspace<T>(
   ctx: Context,
   scope: Scope,
-  access: Access,
+  access: Intent,
   work: (space: Workspace) => Promise<T>,
   mend?: LockMender,
 ): Promise<T> {
@@ -64,3 +64,15 @@ export const bringsInserts = (lock: Lock): boolean =>
 /** Whether a project has anything in the clients' own files. Most have not, and are spared loading that code. */
 export const hasInserts = ({ manifest, lock, lockedServers, receipt }: Project): boolean =>
   manifest.servers.size + lockedServers.size + receipt.inserts.size > 0 || bringsInserts(lock);
+
+/** For a command that fetches and changes, or with `dryRun` only shows what it would. */
+export const withChange = <T>(
+  ctx: Context,
+  scope: Scope,
+  dryRun: boolean | undefined,
+  work: (space: Workspace, sources: Sources) => Promise<T>,
+  mend?: LockMender,
+): Promise<T> =>
+  withSources(ctx, scope, (sources) =>
+    withWorkspace(ctx, scope, dryRun ? "preview" : "write", (space) => work(space, sources), mend),
+  );

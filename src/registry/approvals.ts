@@ -10,7 +10,7 @@ import type { SignedIn } from "./access.ts";
 import { record } from "./audit.ts";
 import { type Database, type Reader, timeOf } from "./db.ts";
 import { createKey, secret, USUAL_SCOPES } from "./keys.ts";
-import { attempt } from "./throttle.ts";
+import { countAttempt } from "./throttle.ts";
 
 const LASTS_MS = 10 * 60_000;
 const REQUESTS_FROM_AN_ADDRESS = 100;
@@ -38,7 +38,7 @@ export async function askApproval(
   address: string,
   request: KeyRequest,
 ): Promise<Approval> {
-  await attempt(database, "sign-ins", { [`approval ${address}`]: REQUESTS_FROM_AN_ADDRESS });
+  await countAttempt(database, "sign-ins", { [`approval ${address}`]: REQUESTS_FROM_AN_ADDRESS });
   const code = "....-....".replace(/\./g, () => LETTERS.charAt(randomInt(LETTERS.length)));
   const [token, ends] = [secret("approval"), Date.now() + LASTS_MS];
   await database.write(async (db) => {

@@ -25,7 +25,7 @@ import { changeAccess, isMaintainer, locked, settleLatest } from "./maintenance.
 import { findPackages, type PackageRow, RELEASE_COLUMNS, type ReleaseRow } from "./packages.ts";
 import type { Registry } from "./registry.ts";
 import { termsOfPackage } from "./search-terms.ts";
-import { attempt } from "./throttle.ts";
+import { countAttempt } from "./throttle.ts";
 
 export interface Upload extends Named {
   readonly kind: Kind;
@@ -48,7 +48,7 @@ class Rehearsed {
 
 /** Before the upload is read. */
 export const countPublish = ({ db, settings }: Registry, { user }: SignedIn): Promise<void> =>
-  attempt(db, "publishes", { [`publish ${user.id}`]: settings.publishes });
+  countAttempt(db, "publishes", { [`publish ${user.id}`]: settings.publishes });
 
 export async function publish(registry: Registry, caller: SignedIn, upload: Upload): Promise<Published> {
   const { db: database, blobs, settings } = registry;

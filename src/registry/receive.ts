@@ -27,7 +27,7 @@ export async function* atMost(
   }
 }
 
-export function packagePath(typed: string): string {
+export function pathInPackage(typed: string): string {
   const path = innerPath(typed);
   if (path === undefined)
     throw new KitbagError(
@@ -60,7 +60,7 @@ export async function receiveWith(
   try {
     await unpack({
       announce(path, size) {
-        current = packagePath(path);
+        current = pathInPackage(path);
         total += size;
         if (size > limits.fileBytes)
           throw overLimit(
@@ -72,7 +72,7 @@ export async function receiveWith(
           throw overLimit(`the upload has more than the limit of ${count(limits.files, "file")}`);
       },
       add(typed, { type, bytes, executable }) {
-        const path = packagePath(typed);
+        const path = pathInPackage(typed);
         if (type !== "file") throw notAFile(path);
         if (!isSystemLitter(path) && files.push(treeFile(path, bytes, executable)) > limits.files)
           throw overLimit(`the upload has more than the limit of ${count(limits.files, "file")}`);

@@ -14,7 +14,7 @@ export class TooMany extends KitbagError {
 }
 
 /** Counts one attempt against each limit, or against none if one of them is used up. */
-export function attempt(
+export function countAttempt(
   database: Database,
   what: string,
   limits: Readonly<Record<string, number>>,

@@ -1,21 +1,12 @@
 /** The routes for signing in, keys, users and the audit log. */
 import * as z from "zod";
 import * as wire from "../protocol/wire.ts";
-import {
-  accountNamed,
-  addUser,
-  allUsers,
-  changePassword,
-  changeUser,
-  makeLink,
-  signIn,
-  signInPerson,
-  useLink,
-} from "../registry/accounts.ts";
+import { accountNamed, addUser, allUsers, changeUser } from "../registry/accounts.ts";
 import { askApproval, claimApproval } from "../registry/approvals.ts";
 import { events } from "../registry/audit.ts";
 import { createKey, keysOf, revokeKey } from "../registry/keys.ts";
 import { endSession } from "../registry/sessions.ts";
+import { changePassword, makeLink, signIn, signInPerson, useLink } from "../registry/sign-in.ts";
 import { refuseForged, sessionCookie } from "./credentials.ts";
 import { json, type Route, route } from "./route.ts";
 

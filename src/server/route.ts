@@ -146,11 +146,13 @@ export async function zipReply(
   immutable = false,
 ): Promise<Response> {
   const bytes = await call.registry.contents.zip(row, release);
-  call.registry.downloads.count(row.id);
   return cached(
     call,
     { type: "application/zip", immutable, of: row, etag: `"zip-${release.digest.slice(7)}"` },
-    () => bytes,
+    () => {
+      if (call.incoming.method === "GET") call.registry.downloads.count(row.id);
+      return bytes;
+    },
   );
 }
 

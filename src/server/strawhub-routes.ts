@@ -7,7 +7,7 @@ import { count } from "../core/text.ts";
 import { makeTree, treeFile } from "../core/tree.ts";
 import { type Dependency, Kind, type Result } from "../protocol/wire.ts";
 import { countPublish, publish } from "../registry/publish.ts";
-import { largestUpload, overLimit, packagePath } from "../registry/receive.ts";
+import { largestUpload, overLimit, pathInPackage } from "../registry/receive.ts";
 import { search } from "../registry/search.ts";
 import { inRange, preferred } from "../resolve/versions.ts";
 import { multipartOf } from "./body.ts";
@@ -177,7 +177,7 @@ export const STRAWHUB_ROUTES: readonly Route[] = [
       if (parts.length > limits.files)
         throw overLimit(`the upload has ${count(parts.length, "file")}; the limit is ${limits.files}`);
       const files = await Promise.all(
-        parts.map(async (part) => treeFile(packagePath(part.name), Buffer.from(await part.arrayBuffer()))),
+        parts.map(async (part) => treeFile(pathInPackage(part.name), Buffer.from(await part.arrayBuffer()))),
       );
       const [name = "", version] = ["slug", "version"].map(
         (field) => String(form.get(field) ?? "") || undefined,

@@ -280,3 +280,19 @@ test("verify fails where the registry refuses the key, since a recall would pass
   const { code, stdout } = await box.run("verify");
   expect([code, stdout]).toEqual([1, expect.stringMatching(/^error .*another key in KITBAG_TOKEN/)]);
 });
+
+test("past a prerelease, an older release is not the latest", async () => {
+  const registry = await Registry.start();
+  for (const version of ["1.0.0", "2.0.0-beta.1"]) await registry.publish("skills/a", { version });
+  const box = registry.use();
+  await box.add("a@2.0.0-beta.1");
+  expect((await box.json("outdated")).packages).toEqual([]);
+  await box.ok("update --latest");
+  expect((await box.json("list")).packages[0].version).toBe("2.0.0-beta.1");
+});
+
+test("login does not send one registry's key to another", async () => {
+  const [home, other] = [await Registry.start(), await Registry.start()];
+  const { code, stderr } = await home.use().run("login", other.url);
+  expect([code, stderr]).toEqual([2, expect.stringContaining("no terminal")]);
+});

@@ -172,3 +172,21 @@ test("gc leaves the blobs of another database alone, and a backup is of the data
     "KITBAG_DATABASE_URL names another",
   );
 });
+
+test("a restart leaves an example's access as an admin set it", async () => {
+  const registry = await Registry.start("sqlite", undefined, "--examples");
+  const [key, path] = [await registry.user("root", "--admin"), "/api/packages/role/release-manager"];
+  await registry.call(`PATCH ${path}`, { key, body: { access: "private" } });
+  const { url } = await registry.serve(["--examples"]);
+  expect((await registry.call(`GET ${path}`, { key, url })).json.access).toBe("private");
+});
+
+test("a backup has every table but those that are rebuilt or do not last", async () => {
+  const registry = await Registry.start();
+  await registry.admin("backup copy");
+  const tables = await registry.sql("SELECT name FROM sqlite_schema WHERE type = 'table'");
+  const leftOut = /^(search_|sqlite_|(approvals|attempts|identity|kitbag_schema|sessions|uploads)$)/;
+  expect(registry.box.names("copy/tables")).toEqual(
+    tables.flatMap(({ name }) => (leftOut.test(name) ? [] : `${name}.jsonl`)).sort(),
+  );
+});

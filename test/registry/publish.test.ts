@@ -236,3 +236,14 @@ test("several folders go in order, and --all passes over what kitbag installed",
   ).not.toContain("theirs");
   expect(await sent(".claude/skills/theirs")).toEqual(["theirs"]);
 });
+
+test("a dry run asks about a role whose skill goes first; a bare name finds the role", async () => {
+  const registry = await Registry.start();
+  const role = (body) => pack("roles/editor", needing({ skills: ["style"] }, { version: "1.0.0", body }));
+  const box = registry.use(new Sandbox({ ...role("v1"), ...pack("skills/style") }));
+  await box.ok("publish --all --dry-run");
+  await box.ok("publish --all");
+  box.write({ ...role("v2"), ...pack("skills/style", { body: "v2" }) });
+  expect(await box.refuses("publish --all --dry-run")).toContain("VERSION_EXISTS");
+  expect(await box.json("owner list editor")).toMatchObject({ kind: "role", maintainers: ["ann"] });
+});

@@ -110,3 +110,9 @@ test("adding it again drops the stages that it has lost; a Windows editor's text
   expect(box.read(".claude/skills/forma-plan/SKILL.md")).toContain("Café – see");
   await box.ok("verify");
 });
+
+test("a stage of a profile on this disk cannot be pinned", async () => {
+  const box = new Sandbox({ "profile.yaml": "profile: {id: forma}" });
+  await box.add("./profile.yaml");
+  expect(await box.refuses("pin forma-plan")).toContain("comes from this disk");
+});

@@ -6,10 +6,17 @@ import { report } from "../print-outcome.ts";
 import { openSession } from "../session.ts";
 import { reclaimSource, run as runAdd } from "./add.ts";
 
-const NEED_A_SOURCE = ["skill", "all", "list", "as", "category", "link"] as const;
+const NEED_A_SOURCE = ["skill", "all", "list", "as", "category", "link", "plugin"] as const;
 
 export const run: Runner = async (args, flags, out) => {
-  if (args.length > 0 || reclaimSource(flags).sources.length > 0) return runAdd(args, flags, out);
+  if (args.length > 0 || reclaimSource(flags).sources.length > 0) {
+    if (!resolutionOf(flags)) return runAdd(args, flags, out);
+    throw new KitbagError(
+      "USAGE",
+      "`--mine`, `--theirs` and `--by-hand` take no source",
+      "to merge your edits with a new version, use `kitbag update <name>`",
+    );
+  }
   const stray = NEED_A_SOURCE.find((flag) => flags[flag] !== undefined);
   if (stray)
     throw new KitbagError(

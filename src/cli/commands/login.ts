@@ -85,7 +85,7 @@ export const runLogin: Runner = async ([typed], flags, out) => {
   const { ctx } = session;
   const url = addressOf(session, typed);
   // The variable's key is for a registry that the user named, and a cloned manifest may name any.
-  const isNamed = typed !== undefined || url === ctx.registry;
+  const isNamed = ctx.registry === undefined ? typed !== undefined : url === ctx.registry;
   if (url.startsWith("http:") && !isLoopback(url.slice("http://".length)))
     out.warn(`${url} is not https, so others on the network can read your key`);
   const login = await loginFrom(

@@ -1,8 +1,8 @@
-/** `search`, `yank` and `owner`. */
 import { KitbagError } from "../../core/errors.ts";
 import { AUTHORED_KINDS, KINDS, labelOf, type Named, splitId } from "../../core/kinds.ts";
 import { oneLine } from "../../core/text.ts";
 import type { Package, Results } from "../../protocol/wire.ts";
+import type { RegistryApi } from "../../sources/registry-api.ts";
 import { packagePath } from "../../sources/registry-api.ts";
 import type { Runner } from "../command-row.ts";
 import { connect } from "../connect.ts";
@@ -39,9 +39,15 @@ export const runSearch: Runner = async (words, flags, out) => {
   if (found.results.length === 0 && !api.key) out.note(`only public packages were searched; ${api.wayIn()}`);
 };
 
-function namedBy(typed: string): Named {
-  const { kind = "skill", name } = splitId(typed);
-  return { kind, name };
+/** As for `add`, a bare name is a skill's, or else that of the one kind that has it. */
+async function namedIn(api: RegistryApi, typed: string): Promise<Named> {
+  const { kind, name } = splitId(typed);
+  if (kind) return { kind, name };
+  const { packages } = await api.json<{ packages: Package[] }>("POST", "/api/resolve", {
+    packages: AUTHORED_KINDS.map((one) => ({ kind: one, name })),
+    dependencies: false,
+  });
+  return { kind: (packages.length === 1 && packages[0]?.kind) || "skill", name };
 }
 
 export const runYank: Runner = async ([typed = "", apart], flags, out) => {
@@ -61,8 +67,9 @@ export const runYank: Runner = async ([typed = "", apart], flags, out) => {
       "a recall needs `--reason`",
       "say what is wrong; everybody who has it installed will read that",
     );
-  const { kind, name } = namedBy(label);
-  const { latest, versions } = await connect(openSession(flags, out)).json<Package>(
+  const api = connect(openSession(flags, out));
+  const { kind, name } = await namedIn(api, label);
+  const { latest, versions } = await api.json<Package>(
     undo ? "DELETE" : "PUT",
     packagePath(kind, name, version, "yank"),
     undo ? undefined : { recall, reason },
@@ -86,8 +93,9 @@ export const runYank: Runner = async ([typed = "", apart], flags, out) => {
 const owners =
   (method: string): Runner =>
   async ([label = "", user], flags, out) => {
-    const { kind, name } = namedBy(label);
-    const { maintainers } = await connect(openSession(flags, out)).json<Package>(
+    const api = connect(openSession(flags, out));
+    const { kind, name } = await namedIn(api, label);
+    const { maintainers } = await api.json<Package>(
       method,
       packagePath(kind, name, ...(user ? ["owners", user] : [])),
     );

@@ -10,10 +10,12 @@ import { companyPolicy } from "../../ops/policies.ts";
 import { inDependencyOrder, readyToSend } from "../../ops/publish.ts";
 import type { Kind } from "../../protocol/wire.ts";
 import { OPERATOR } from "../../registry/access.ts";
-import { accountNamed, addUser, hasAdmin, makeLink } from "../../registry/accounts.ts";
+import { accountNamed, addUser, hasAdmin } from "../../registry/accounts.ts";
 import { claimBlobs } from "../../registry/blob-use.ts";
+import { findPackages } from "../../registry/packages.ts";
 import { publish } from "../../registry/publish.ts";
 import { type Registry, registryOn } from "../../registry/registry.ts";
+import { makeLink } from "../../registry/sign-in.ts";
 import { listen } from "../../server/listen.ts";
 import { logTo } from "../../server/telemetry.ts";
 import type { Runner } from "../command-row.ts";
@@ -83,14 +85,22 @@ async function publishExamples(ctx: Context, registry: Registry): Promise<void> 
   await registry.db
     .write((db) => addUser(db, OPERATOR, name, false))
     .catch((error: unknown) => isError(error, "NAME_CONFLICT") || Promise.reject(error));
-  const caller = { user: await accountNamed(registry.db, name), scopes: ["publish"] as const, address: "" };
+  const caller = {
+    user: await accountNamed(registry.db, name),
+    scopes: ["read", "publish"] as const,
+    address: "",
+  };
   const found = await ownPackages(ctx, shipped("examples"));
   for (const one of inDependencyOrder(await Promise.all(found.map(readyToSend)))) {
-    await publish(registry, caller, { ...one, kind: one.kind as Kind, access: "public" }).catch(
-      (error: unknown) => {
-        if (!(error instanceof KitbagError) || error.code === "UNAVAILABLE") throw error;
-        ctx.report.warn(`an example was not published: ${error.message}`);
-      },
-    );
+    // An admin may have restricted it since.
+    const isNew = (await findPackages(registry.db, caller, [one])).length === 0;
+    await publish(registry, caller, {
+      ...one,
+      kind: one.kind as Kind,
+      access: isNew ? "public" : undefined,
+    }).catch((error: unknown) => {
+      if (!(error instanceof KitbagError) || error.code === "UNAVAILABLE") throw error;
+      ctx.report.warn(`an example was not published: ${error.message}`);
+    });
   }
 }

@@ -1,5 +1,6 @@
 import { count } from "../../core/text.ts";
-import { type Problem, verify } from "../../ops/verify.ts";
+import type { Problem } from "../../ops/problems.ts";
+import { verify } from "../../ops/verify.ts";
 import type { Runner } from "../command-row.ts";
 import { openSession } from "../session.ts";
 import type { Cell } from "../terminal.ts";

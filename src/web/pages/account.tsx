@@ -2,9 +2,9 @@
 import { KitbagError } from "../../core/errors.ts";
 import { type Key, KeyRequest, type NewKey, SCOPES, type Scope } from "../../protocol/wire.ts";
 import type { SignedIn } from "../../registry/access.ts";
-import { changePassword } from "../../registry/accounts.ts";
 import { createKey, keysOf, revokeKey, USUAL_SCOPES } from "../../registry/keys.ts";
 import { startSession } from "../../registry/sessions.ts";
+import { changePassword } from "../../registry/sign-in.ts";
 import { Act, Choices, Form, Input, NewPassword, Select, Submit } from "../forms.tsx";
 import { checked, page, type View, type Visit } from "../page.ts";
 import { Badge, Copyable, type Element, Empty, Table, Time } from "../parts.tsx";

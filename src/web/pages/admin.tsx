@@ -2,8 +2,9 @@
 import type { Child } from "hono/jsx";
 import type { User } from "../../protocol/wire.ts";
 import type { SignedIn } from "../../registry/access.ts";
-import { accountNamed, addUser, allUsers, changeUser, makeLink } from "../../registry/accounts.ts";
+import { accountNamed, addUser, allUsers, changeUser } from "../../registry/accounts.ts";
 import { events } from "../../registry/audit.ts";
+import { makeLink } from "../../registry/sign-in.ts";
 import { Act, Choices, Form, Input, Submit } from "../forms.tsx";
 import type { Done } from "../layout.tsx";
 import { type Field, linkTo, numberIn, page, type Redirect, type View, type Visit } from "../page.ts";

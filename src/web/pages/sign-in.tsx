@@ -1,7 +1,8 @@
 /** The ways in: a one-time link, a password, and approving a terminal. */
-import { hasAdmin, openLink, signInPerson, useLink } from "../../registry/accounts.ts";
+import { hasAdmin } from "../../registry/accounts.ts";
 import { answerApproval, waitingWith } from "../../registry/approvals.ts";
 import { endSession, startSession } from "../../registry/sessions.ts";
+import { openLink, signInPerson, useLink } from "../../registry/sign-in.ts";
 import { Form, Hidden, Input, NewPassword, Submit } from "../forms.tsx";
 import { page, type View } from "../page.ts";
 import type { Element } from "../parts.tsx";
