@@ -176,7 +176,7 @@ const ROWS = [
   workflowRow("workflow build", BUILD, "Built 5 skills"),
   workflowRow("workflow verify", ["workflow", "verify", "out"], "Verified out", BUILD),
   ...[100, 1000].flatMap(lockRows),
-  alone(addRow("growth: add 20,000 from a folder", 20_000)),
+  ...[2000, 20_000].map((count) => alone(addRow(`growth: add ${count.toLocaleString("en")}`, count))),
 ];
 
 function runOnce(row, name, from, measureMemory) {
