@@ -1,3 +1,4 @@
+/** What the shelf's commands share. */
 import { KitbagError } from "../core/errors.ts";
 import type { Context } from "../host/context.ts";
 import { ShelfApi } from "../sources/shelf-api.ts";

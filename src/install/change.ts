@@ -116,7 +116,7 @@ export class Change {
     const removedPaths = this.vacate(id, targets);
     let tree = typeof supply === "function" || locked.link ? undefined : render(supply, locked);
     const treeFor = async ({ extras }: Target): Promise<Tree> => {
-      tree ??= render(typeof supply === "function" ? await supply() : supply, locked);
+      tree ??= render(await supplied(supply), locked);
       return withFiles(tree, extras);
     };
 

@@ -1,5 +1,4 @@
 /** `kitbag mcp add`: describes an MCP server in the manifest, and writes it for each client. */
-
 import { KitbagError } from "../core/errors.ts";
 import { describeOrigin } from "../core/lock.ts";
 import { ownClients } from "../core/manifest.ts";

@@ -1,5 +1,4 @@
 /** `kitbag add`: locks and installs the chosen packages with their dependencies. Other packages are left as they are. */
-
 import { FAULTS_OF_ONE_PACKAGE, isError, KitbagError } from "../core/errors.ts";
 import { idOf, KINDS, labelOf, nounFor, type PackageId, reachesClients } from "../core/kinds.ts";
 import type { Manifest } from "../core/manifest.ts";

@@ -1,5 +1,4 @@
 /** `kitbag add --list`: what a source offers. Nothing is written outside the cache. */
-
 import { splitId } from "../core/kinds.ts";
 import type { Context } from "../host/context.ts";
 import { readIfPresent } from "../host/files.ts";

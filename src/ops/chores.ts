@@ -2,7 +2,6 @@
  * What is left once packages are installed: the system tools that they want, and their own install
  * commands. These run after the transaction and outside the mutex, so a failure leaves the packages in place.
  */
-
 import { chmodSync } from "node:fs";
 import { join } from "node:path";
 import { checkEntry } from "../check/check-entry.ts";

@@ -1,5 +1,4 @@
 /** `kitbag disable` and `enable`: hide packages from the clients on this machine. The manifest and the lock stay as they are. */
-
 import { labelOf, type PackageId } from "../core/kinds.ts";
 import { listSome } from "../core/text.ts";
 import type { Context } from "../host/context.ts";

@@ -1,5 +1,4 @@
 /** Takes the user's edits along to a new version: those in the installed copies, and through `patches` the saved ones. */
-
 import { idOf, KINDS, labelOf, type Named } from "../core/kinds.ts";
 import { isWithin, parentOf } from "../core/paths.ts";
 import { renderSubagent, subagentKey } from "../core/subagent.ts";

@@ -1,5 +1,4 @@
 /** The manifest entries that an `add` makes, and the rule that one name has one source. */
-
 import { join } from "node:path";
 import { clientRow } from "../core/clients.ts";
 import { KitbagError } from "../core/errors.ts";

@@ -1,5 +1,4 @@
 /** Decides whether a package may be installed: by the scanner, and by the project's and the company's policy. */
-
 import { checkEntry } from "../check/check-entry.ts";
 import { KitbagError } from "../core/errors.ts";
 import { idOf, KINDS, labelOf, type PackageId, splitId } from "../core/kinds.ts";

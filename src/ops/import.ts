@@ -2,7 +2,6 @@
  * `kitbag import`: adopts what other tools, or the user's own hand, put in the clients' folders. The copies
  * stay as they are, edits and links included. One that cannot be traced is locked as its own source.
  */
-
 import { join } from "node:path";
 import { isError, KitbagError } from "../core/errors.ts";
 import { idOf, KINDS, labelOf, type Named, type PackageId, reachesClients } from "../core/kinds.ts";

@@ -1,5 +1,4 @@
 /** `kitbag install`: makes the disk match the manifest, with the locked bytes wherever the lock answers it. */
-
 import { KitbagError } from "../core/errors.ts";
 import { idOf, labelOf, reachesClients } from "../core/kinds.ts";
 import { describeOrigin } from "../core/lock.ts";

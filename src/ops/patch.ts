@@ -1,5 +1,4 @@
 /** `kitbag patch`: saves a package's edits for the team, or drops its patch. */
-
 import { KitbagError } from "../core/errors.ts";
 import { idOf, labelOf, type Named } from "../core/kinds.ts";
 import type { Locked } from "../core/lock.ts";

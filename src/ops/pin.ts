@@ -1,5 +1,4 @@
 /** `kitbag pin` and `unpin`: hold packages at what is locked, so that `update` passes them by. */
-
 import { KitbagError } from "../core/errors.ts";
 import { idOf, labelOf, type Named } from "../core/kinds.ts";
 import { ownClients } from "../core/manifest.ts";

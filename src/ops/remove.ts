@@ -1,5 +1,4 @@
 /** `kitbag remove`: takes packages out of the clients' folders, the manifest and the lock, with what only they needed. */
-
 import { dirname } from "node:path";
 import { foldersOf } from "../core/client-folders.ts";
 import { KitbagError } from "../core/errors.ts";

@@ -2,7 +2,6 @@
  * The part that `add`, `install` and `remove` share: from the packages that a command settled, to a
  * sealed change with their dependencies, their entries in the clients' files and what is left to run.
  */
-
 import { cannotHold, filesOf } from "../core/client-files.ts";
 import { STRAWPOT } from "../core/clients.ts";
 import { idOf, KINDS, labelOf, namedBy, type PackageId } from "../core/kinds.ts";

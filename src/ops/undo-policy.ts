@@ -1,5 +1,4 @@
 /** A company's policy binds `undo` too. A manifest's does not, since the manifest goes back with the rest. */
-
 import { idOf } from "../core/kinds.ts";
 import { formatLocked, LOCK_FILE, parseLock } from "../core/lock.ts";
 import { isSameServer } from "../core/mcp-server.ts";

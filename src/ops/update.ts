@@ -1,5 +1,4 @@
 /** `kitbag outdated`, `diff` and `update`: one proposal, which they list, show or carry out. */
-
 import { isError, KitbagError } from "../core/errors.ts";
 import { idOf, labelOf, type PackageId } from "../core/kinds.ts";
 import type { Locked } from "../core/lock.ts";

@@ -1,5 +1,4 @@
 /** `kitbag verify`: every way in which the disk, the lock and the manifest disagree. It writes nothing outside the cache. */
-
 import { join } from "node:path";
 import { isError } from "../core/errors.ts";
 import { idOf, KINDS, type PackageId } from "../core/kinds.ts";

@@ -103,7 +103,7 @@ export async function dependantsOf(db: Reader, caller: Caller, row: PackageRow):
 export class Catalogue {
   private readonly known = new LRUCache<number, Described & { revision: number }>({
     maxSize: 24 << 20,
-    // The values take about three times the room of their JSON.
+    // The JSON, and an allowance for the same as values.
     sizeCalculation: ({ json }) => 4 * json.length,
   });
 

@@ -130,7 +130,7 @@ export function pageRoutes(): { routes: Route[]; missing: Route } {
       const again = await page.view(visitOf(call, failed)).catch(() => undefined);
       const text =
         again && "title" in again ? html(call, again, { sent: failed }) : problem(call, error, typed);
-      return reply(text, statusOf(thrown));
+      return reply(text, statusOf(error));
     }
   }
 

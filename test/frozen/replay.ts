@@ -2,9 +2,9 @@
 import { execFileSync } from "node:child_process";
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
-import { withPrograms } from "../support/packages.ts";
+import { withKitbag } from "../support/packages.ts";
 import { Registry } from "../support/registry.ts";
-import { BIN, CHECKOUT, start } from "../support/sandbox.ts";
+import { CHECKOUT, start } from "../support/sandbox.ts";
 
 export const FROZEN = join(CHECKOUT, "test/frozen");
 export const releases = () => readdirSync(FROZEN).filter((name) => /^\d/.test(name));
@@ -14,8 +14,7 @@ export async function machine(archive) {
   const registry = await Registry.on();
   const { box } = registry;
   if (archive) execFileSync("tar", ["-xzf", archive, "--no-same-owner", "-C", box.root]);
-  withPrograms(box, { kitbag: `exec "${process.execPath}" "${BIN}" "$@"` });
-  box.gitConfig(`url.file://${box.root}/github/.insteadOf`, "https://github.com/");
+  withKitbag(box);
   for (const key of ["user.name", "user.email"]) box.gitConfig(key, "test");
   Object.assign(registry, await registry.serve(["--data ../data"]));
   box.env.KITBAG_REGISTRY = registry.url;

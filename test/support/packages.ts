@@ -1,6 +1,6 @@
 /** Entry files of every kind, and programs on a PATH of a test's own. */
 import { delimiter, join } from "node:path";
-import { executable } from "./sandbox.ts";
+import { BIN, executable } from "./sandbox.ts";
 
 const ENTRIES = {
   skills: "SKILL.md",
@@ -36,3 +36,9 @@ export function withPrograms(box, scripts = {}) {
 
 export const labels = async (box, ...args) =>
   (await box.json("list", ...args)).packages.map(({ kind, name }) => `${kind}:${name}`).sort();
+
+/** For shell lines as people type them: `kitbag` is on the PATH, and github.com is the folder `github`. */
+export function withKitbag(box) {
+  withPrograms(box, { kitbag: `exec "${process.execPath}" "${BIN}" "$@"` });
+  box.gitConfig(`url.file://${box.root}/github/.insteadOf`, "https://github.com/");
+}

@@ -1,3 +1,4 @@
+/** `kitbag folder`. */
 import { KitbagError } from "../../core/errors.ts";
 import { absolutePath } from "../../core/paths.ts";
 import { count } from "../../core/text.ts";

@@ -1,3 +1,4 @@
+/** `search`, `yank` and `owner`. */
 import { KitbagError } from "../../core/errors.ts";
 import { AUTHORED_KINDS, KINDS, labelOf, type Named, splitId } from "../../core/kinds.ts";
 import { oneLine } from "../../core/text.ts";
