@@ -151,6 +151,14 @@ test("where a source cannot be reached, the rest is proposed, the request says s
   expect(requests()[0].body).toMatch(/^\*\*Some packages could not be updated[\s\S]*\+v2/);
 });
 
+test("`ci init` names the sources that a job could not fetch", async () => {
+  const box = tracked({ ...skills("inside"), ...skills("../outside"), ...skills("../mine") });
+  const { url } = box.repo(skills("cloned"));
+  for (const source of ["./inside", "../outside", "../mine --local", url]) await box.add(source);
+  const { stderr } = await box.ok("ci init github");
+  expect(stderr.match(/(?<=cannot fetch )[^,]+/g).sort()).toEqual(["../outside", url]);
+});
+
 test("actionlint and shellcheck accept the GitHub jobs, and `ci init` keeps an edited one", async (context) => {
   const tools = join(CHECKOUT, ".tools/actionlint/bin");
   need(context, existsSync(join(tools, "actionlint")), "actionlint, which .ci/run installs");

@@ -4,20 +4,15 @@ import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
 import { version } from "../../package.json";
+import { CACHE_PARTS } from "../../src/store/cache-layout.ts";
 import { needing, pack } from "../support/packages.ts";
 import { executable, skill } from "../support/sandbox.ts";
 import { namesOffered } from "../support/surface.ts";
 import { alpha } from "../support/upstream.ts";
-import { FROZEN, machine, runStep } from "./replay.ts";
+import { COMPANY_CHANGES, COMPANY_FILES, COMPANY_READINGS, fillCompany } from "./freeze-company.ts";
+import { admin, asJson, FROZEN, machine, runStep, sh } from "./replay.ts";
 
 const runner = (stage) => `node ../bundle/forma-${stage}/scripts/workflow.mjs`;
-
-async function sh(registry, ...lines) {
-  for (const line of lines) {
-    const { code, said } = await runStep(registry, { line });
-    expect(code, `${line}\n${said}`).toBe(0);
-  }
-}
 
 async function fillRegistry(registry) {
   const { box } = registry;
@@ -42,7 +37,6 @@ async function fillRegistry(registry) {
     "cp ../v1.md ../TASTE.md && kitbag recipe push ../TASTE.md --folder brand",
     "kitbag recipe push ../v2.md --asset brand/TASTE.md",
     "kitbag exemplar add ../x.json --folder launch && kitbag asset upload ../x.json --folder launch",
-    "kitbag admin backup ../backup --data ../data",
   );
 }
 
@@ -90,9 +84,6 @@ async function fillProject(registry) {
   repo.commit({ "skills/alpha/SKILL.md": alpha({ three: "Theirs." }) });
 }
 
-const asJson = (...commands) => commands.map((command) => `kitbag ${command} --json`);
-const admin = (...commands) => asJson(...commands.map((command) => `admin ${command} --data ../data`));
-
 /** These only read what was stored, so that their values must stay too. */
 const readings = ({ folders }, { assets }) => [
   ...asJson("list", "list -g", "verify", "info alpha", "why style", "mcp list", "outdated", "diff", "whoami"),
@@ -138,12 +129,19 @@ export async function freeze() {
   const writer = await machine();
   await fillRegistry(writer);
   await fillProject(writer);
+  await fillCompany(writer);
+  await sh(writer, "kitbag admin backup ../backup --data ../data");
   writer.child.kill();
   await writer.done;
   const archive = join(writer.box.root, "stored.tar.gz");
-  const left = ["cache", "hooks", ".gitconfig"].map((name) => `--exclude=${name}`);
+  // Of the cache, only the packages matter, since merges start from them.
+  const unneeded = [...CACHE_PARTS.filter((part) => part !== "trees" && part !== "files"), "projects"];
+  const left = [...unneeded.map((part) => `cache/${part}-v*`), ".git/hooks", ".gitconfig", "spare-space"];
   const kept = ["project", "home", "github", "data", "backup", "bundle", "key", "v1.md", "x.json"];
-  execFileSync("tar", ["-czf", archive, "--numeric-owner", ...left, "-C", writer.box.root, ...kept]);
+  execFileSync("tar", [
+    ...["-czf", archive, "--numeric-owner", ...left.map((name) => `--exclude=${name}`)],
+    ...["-C", writer.box.root, ...kept, ...COMPANY_FILES],
+  ]);
 
   const reader = await machine(archive);
   const [shelf, recipes] = await Promise.all(
@@ -151,8 +149,8 @@ export async function freeze() {
   );
   const script = [];
   for (const step of [
-    ...readings(shelf, recipes).map((line) => ({ line, withValues: true })),
-    ...CHANGES.map((line) => ({ line })),
+    ...[...readings(shelf, recipes), ...COMPANY_READINGS].map((line) => ({ line, withValues: true })),
+    ...[...COMPANY_CHANGES, ...CHANGES].map((line) => ({ line })),
   ]) {
     const { code, claims, said } = await runStep(reader, step);
     if (code !== 0 && code !== 200) console.warn(`frozen as a failure: ${step.line}\n${said}`);

@@ -2,6 +2,7 @@
 import { execFileSync } from "node:child_process";
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
+import { expect } from "vitest";
 import { withKitbag } from "../support/packages.ts";
 import { Registry } from "../support/registry.ts";
 import { CHECKOUT, start } from "../support/sandbox.ts";
@@ -60,3 +61,14 @@ export async function runStep(registry, { line, withValues }) {
   const claims = line.endsWith("--json") ? claimsOf(JSON.parse(stdout), withValues) : [];
   return { code, claims, said: stderr + stdout };
 }
+
+/** Runs steps that must succeed. */
+export async function sh(registry, ...lines) {
+  for (const line of lines) {
+    const { code, said } = await runStep(registry, { line });
+    expect(code, `${line}\n${said}`).toBe(0);
+  }
+}
+
+export const asJson = (...commands) => commands.map((command) => `kitbag ${command} --json`);
+export const admin = (...commands) => asJson(...commands.map((command) => `admin ${command} --data ../data`));

@@ -107,11 +107,11 @@ export const runUserLink = adminCommand<"url">(async ({ store, argument, flags, 
   const link =
     base + (await store.db.write(async (tx) => makeLink(tx, OPERATOR, await accountNamed(tx, argument))));
   out.result({ link }, () => [link]);
-  if (!base)
-    out.note(
-      "admin/relative-link",
-      "put the registry's address before it, or give `--url`; it works once, within a week",
-    );
+  if (!base) out.note("admin/relative-link", "put the registry's address before it, or give `--url`");
+  out.note(
+    "admin/next-steps",
+    `send this link to ${argument}, who opens it to set up how they sign in; it works once, within a week`,
+  );
 });
 
 export const runUserList = adminCommand(async ({ store, out }) => {

@@ -34,7 +34,7 @@ export const MCP_COMMAND = group("mcp", "Add, remove and list MCP servers for ev
           "a remote server; the token stays in the environment",
         ],
         ["mcp add db --env-var DB_URL -- npx -y db-server", "a local one"],
-        ["mcp add --self -g", "let your agents search your registry and work from your shelf"],
+        ["mcp add --self -g", "let your agents search your registry and work from your private folders"],
       ],
       load: async () => (await import("../project/mcp-add.ts")).run,
     }),
@@ -51,7 +51,7 @@ export const MCP_COMMAND = group("mcp", "Add, remove and list MCP servers for ev
       examples: [["mcp list", "this project's servers"]],
       load: async () => (await import("../project/list.ts")).runMcpList,
     }),
-    command("serve", "Serve your registry's packages and your shelf over stdio", {
+    command("serve", "Serve your registry's packages and your private folders over stdio", {
       flags: ["registry"],
       examples: [["mcp serve", "it uses your login, or KITBAG_TOKEN with KITBAG_REGISTRY"]],
       load: async () => (await import("../registry/mcp-serve.ts")).run,

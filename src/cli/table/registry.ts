@@ -73,7 +73,7 @@ export const REGISTRY_COMMANDS = [
       }),
     ],
   }),
-  registryCommand("report", "Tell the registry which digests this project locks", {
+  registryCommand("report", "Tell the registry which packages this project uses", {
     flags: [
       "project",
       ["remove", "delete the project's report instead"],

@@ -27,7 +27,7 @@ export const SHELF_COMMANDS = [
       examples: [["folder pull launch", "its own recipes first, then the inherited ones"]],
       load: async () => (await shelf()).runFolderPull,
     }),
-    shelfCommand("move", "File assets, recipes and exemplars; it never moves a folder", {
+    shelfCommand("move", "Move files, recipes and examples into a folder; it never moves a folder", {
       aliases: ["mv"],
       argument: ["<work...>", "each by its id, file name or title"],
       flags: ["to", ["folder", "the same as --to"], "unfile"],
@@ -35,7 +35,7 @@ export const SHELF_COMMANDS = [
       load: async () => (await shelf()).runFolderMove,
     }),
   ]),
-  shelfGroup("asset", "Upload, list and rename the files on your shelf", [
+  shelfGroup("asset", "Upload, list and rename the files in your private folders", [
     shelfCommand("upload", "Upload files; a .md becomes a recipe", {
       argument: ["<file...>", "the files, or - for stdin"],
       flags: ["folder", ["name", "what to call it there"]],

@@ -3,6 +3,8 @@
 import { join } from "node:path";
 import { previewText } from "../../core/encoding.ts";
 import { KitbagError } from "../../core/errors.ts";
+import { isWithin } from "../../core/paths.ts";
+import { parseSource } from "../../core/source-spec.ts";
 import { stagePlan } from "../../engine/apply/apply.ts";
 import { fingerprintOfCode, fingerprintOfServer } from "../../engine/consent.ts";
 import { type Backup, PlanBuilder } from "../../engine/plan/plan.ts";
@@ -39,7 +41,15 @@ export function initJobs(
     );
   return withProjectView(ctx, scope, options.dryRun ? "preview" : "write", async (project) => {
     if (!options.mirror) requireManifest(project);
-    const agreed = [project, ...(await openMembers(project))].flatMap(agreedIn);
+    const projects = [project, ...(await openMembers(project))];
+    const agreed = projects.flatMap(agreedIn);
+    const unreachable = options.mirror ? [] : projects.flatMap((one) => sourcesOnThisDisk(one, top));
+    for (const source of new Set(unreachable))
+      ctx.report.warn(
+        "ci/local-source",
+        `a CI job cannot fetch ${source}, which is on this machine and outside the repository`,
+        { hint: "push it to a git host or publish it, and add its packages from there" },
+      );
     const main = host === "gitlab" ? readIfPresent(join(top, GITLAB_FILE)) : undefined;
     const stages = main && /^stages:.*(\r?\n[ \t#-].*)*/m.exec(previewText(main))?.[0];
     const settings: JobSettings = {
@@ -108,6 +118,19 @@ const MIRROR_STEPS: Readonly<Record<HostName, readonly string[]>> = {
     `Add the variable KITBAG_REGISTRY, and the protected variable KITBAG_MIRROR_TOKEN: ${MIRROR_KEY}.`,
   ],
 };
+
+/** The sources of the team's packages that a clone of the repository at `top` does not bring with it. */
+function sourcesOnThisDisk({ graph, lock, scope }: ProjectView, top: string): string[] {
+  return [...lock].flatMap(([id, { type, source }]) => {
+    const isOutside =
+      type === "git"
+        ? source.startsWith("file:")
+        : (type === "folder" || type === "archive") &&
+          parseSource(source).local &&
+          !isWithin(top, scope.locate(source));
+    return isOutside && !graph.isPersonal(id) ? source : [];
+  });
+}
 
 /** The commands of the team's packages that the user has agreed to here. */
 function agreedIn({ graph, lock, receipt, installed }: ProjectView): JobSettings["agreed"] {
