@@ -40,21 +40,12 @@ const DRY_RUN: Consent = { wayTo: "a real run asks first" };
 /** A command that does not take one of these flags gets its default. */
 type SessionFlags = Partial<
   Flags<
-    | "global"
-    | "dir"
-    | "registry"
-    | "offline"
-    | "yes"
-    | "frozen"
-    | "tools"
-    | "dryRun"
-    | "agree"
-    | "propose"
-    | "eval"
+    "global" | "dir" | "registry" | "offline" | "yes" | "frozen" | "tools" | "dryRun" | "agree" | "propose"
   >
 >;
 
-export function openSession(flags: SessionFlags, out: Printer): Session {
+/** A command that `runsTests` asks for consent itself. For any other, the next `kitbag install` asks. */
+export function openSession(flags: SessionFlags, out: Printer, { runsTests = false } = {}): Session {
   const { env } = process;
   const home = absolutePath(homedir(), process.cwd(), "");
   const cwd = absolutePath(flags.dir ?? ".", process.cwd(), home);
@@ -84,7 +75,7 @@ export function openSession(flags: SessionFlags, out: Printer): Session {
   const mayAsk = ctx.interactive && !flags.yes && !out.json && env.TERM !== "dumb";
   const forbiddingFlag = flags.frozen ? "--frozen" : flags.tools === false ? "--no-tools" : undefined;
   let consent: Consent = {
-    wayTo: `${flags.eval ? "kitbag" : `\`kitbag install${flags.global ? " -g" : ""}\``} asks in a terminal, and \`--yes\` agrees`,
+    wayTo: `${runsTests ? "kitbag" : `\`kitbag install${flags.global ? " -g" : ""}\``} asks in a terminal, and \`--yes\` agrees`,
   };
   if (forbiddingFlag) consent = { wayTo: `\`${forbiddingFlag}\` rules that out` };
   else if (flags.yes) consent = { given: true };

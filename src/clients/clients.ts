@@ -8,6 +8,9 @@
 import { KitbagError } from "../core/errors.ts";
 import { didYouMean } from "../core/text.ts";
 
+/** In a skill's folder, the file that tells Codex how to show the skill and when to choose it. */
+export const CODEX_SKILL_FILE = "agents/openai.yaml";
+
 export interface Client {
   readonly aliases?: readonly string[];
   /** Skill folders relative to the project. */
@@ -70,7 +73,7 @@ export const CLIENTS: Readonly<Record<string, Client>> = {
   codex: {
     ...shared("$CODEX_HOME|~/.codex", "/etc/codex"),
     loadsNested: true,
-    interfaceFile: "agents/openai.yaml",
+    interfaceFile: CODEX_SKILL_FILE,
   },
   cursor: {
     project: [".cursor/skills", SHARED],
@@ -123,7 +126,7 @@ export const CLIENTS: Readonly<Record<string, Client>> = {
   "codex-legacy": {
     ...sharedInProject("$CODEX_HOME|~/.codex"),
     markers: [],
-    interfaceFile: "agents/openai.yaml",
+    interfaceFile: CODEX_SKILL_FILE,
   },
 
   ...each(

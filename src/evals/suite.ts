@@ -3,6 +3,7 @@
 import type { Case, OutcomeCase } from "../check/cases/case.ts";
 import { CASES_FOLDER } from "../check/cases/case.ts";
 import { toolsGradedBy } from "../check/cases/graders.ts";
+import { CODEX_SKILL_FILE } from "../clients/clients.ts";
 import { isAtOrBelow } from "../core/paths.ts";
 import { listSome } from "../core/text.ts";
 import { groupBy } from "../core/values.ts";
@@ -43,7 +44,7 @@ export interface CaseResult extends Omit<CaseTrials, "trials" | "baseline"> {
 }
 
 const USUAL_RUNS = 3;
-export const LISTED_FILES = [KINDS.skill.entry, "agents/openai.yaml"];
+export const LISTED_FILES = [KINDS.skill.entry, CODEX_SKILL_FILE];
 
 /** What a client reads to list a skill. With no more than this, a trigger case has no script that it could run. */
 export const asListed = ({ name, files }: SkillFiles): SkillFiles => ({

@@ -1,4 +1,5 @@
 /** One stage as a skill's files: the methodology's text, with the team's rules in its slots. */
+import { CODEX_SKILL_FILE } from "../clients/clients.ts";
 import { KitbagError } from "../core/errors.ts";
 import { bodyOf, readFrontmatter } from "../core/files/frontmatter.ts";
 import { diskKey, parentOf } from "../core/paths.ts";
@@ -29,7 +30,6 @@ export interface Skill {
   readonly always: readonly string[];
 }
 
-export const CODEX_FILE = "agents/openai.yaml";
 const RULE_SLOTS = ["gate_extras", "workflow_adds", "output_adds", "project"];
 const RECIPES = "references/shelf-recipes.md";
 const MAX_DESCRIPTION = 1024;
@@ -157,7 +157,7 @@ export function skillOf(workflow: Workflow, stage: PlannedStage, inputs: SkillIn
 }
 
 function resourcesOf(stage: PlannedStage, own: TreeFile[], contents: SkillInputs["contents"]): TreeFile[] {
-  const reserved = ["SKILL.md", CODEX_FILE, RUNNER, ...own.map(({ path }) => path)].map(diskKey);
+  const reserved = ["SKILL.md", CODEX_SKILL_FILE, RUNNER, ...own.map(({ path }) => path)].map(diskKey);
   const files = new Map<string, TreeFile>();
   const isBelow = (path: string, folder: string): boolean =>
     path !== "" && (path === folder || isBelow(parentOf(path), folder));

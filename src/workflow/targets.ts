@@ -1,6 +1,6 @@
 /** The clients that a workflow is built for. They differ only in metadata, since some read each other's folders. */
+import { CODEX_SKILL_FILE } from "../clients/clients.ts";
 import type { Fields } from "../core/values.ts";
-import { CODEX_FILE } from "./skill.ts";
 import type { PlannedStage, Workflow } from "./workflow.ts";
 
 type YamlFields = Readonly<Record<string, string | Readonly<Record<string, string>>>>;
@@ -18,7 +18,7 @@ export interface WorkflowTarget {
 
 export const TARGETS: Readonly<Record<string, WorkflowTarget>> = {
   codex: {
-    interfaceFile: CODEX_FILE,
+    interfaceFile: CODEX_SKILL_FILE,
     plugin: {
       path: ".codex-plugin/plugin.json",
       extraFields: ({ id, displayName, org, stages }, description) => ({

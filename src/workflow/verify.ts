@@ -2,6 +2,7 @@
 
 import { load } from "js-yaml";
 import { isPortableName } from "../check/rules.ts";
+import { CODEX_SKILL_FILE } from "../clients/clients.ts";
 import type { Diagnostic } from "../core/diagnostic.ts";
 import { previewText } from "../core/encoding.ts";
 import { refuseNewer } from "../core/errors.ts";
@@ -11,7 +12,6 @@ import { listSome } from "../core/text.ts";
 import { sha256, withLf } from "../core/tree.ts";
 import { type Fields, isFields, textAt, tryJson, valueAt } from "../core/values.ts";
 import { digestOfFields, FORMAT, MANIFEST, MANIFEST_VERSION } from "./bundle.ts";
-import { CODEX_FILE } from "./skill.ts";
 import { RUNNER, STAGE_KEYS, STAGES, type StageKey } from "./stages.ts";
 import { TARGETS, type WorkflowTarget } from "./targets.ts";
 
@@ -143,10 +143,10 @@ function skillFaults(
   for (const field of Object.keys({ ...fields, ...wanted }))
     if (JSON.stringify(fields[field]) !== JSON.stringify(wanted[field]))
       fail("target", `has the wrong \`${field}\` for ${manifest.target}`);
-  const codex = files.get(`${folder}/${CODEX_FILE}`);
+  const codex = files.get(`${folder}/${CODEX_SKILL_FILE}`);
   if (target.interfaceFile && !isWholeInterface(codex))
-    fail("target", `has no complete ${CODEX_FILE} beside it`);
-  if (!target.interfaceFile && codex) fail("target", `has Codex's ${CODEX_FILE} beside it`);
+    fail("target", `has no complete ${CODEX_SKILL_FILE} beside it`);
+  if (!target.interfaceFile && codex) fail("target", `has Codex's ${CODEX_SKILL_FILE} beside it`);
   return findings;
 }
 

@@ -23,7 +23,7 @@ type Check =
   | { type: "llm"; criteria: string; target: GradedText };
 
 /** One that is `withOnly` shows whether the skill was used, so it cannot pass in a run without the skill. */
-export type Grader = Readonly<Check & { name: string; weight: number; withOnly: boolean }>;
+export type Grader = Readonly<Check & { name: string; withOnly: boolean }>;
 
 /** YAML is read with every value as text, and JSON is not. */
 const numberLike = v.pipe(
@@ -88,7 +88,8 @@ const COMMON = {
   type: someText,
   name: v.optional(someText),
   description: v.optional(text),
-  weight: v.optional(numberLike, 1),
+  // Every check must pass, so a weight is accepted and not used.
+  weight: v.optional(numberLike),
   arm: v.optional(v.picklist(["with-only", "both"], "must be with-only or both")),
 };
 
@@ -156,7 +157,7 @@ export function readGrader(
   body: string,
   fail: ShapeFailure,
 ): Grader | string {
-  const { type, name = fallbackName, weight, arm } = parseShape(objectShape(COMMON), value, fail);
+  const { type, name = fallbackName, arm } = parseShape(objectShape(COMMON), value, fail);
   const read = Object.hasOwn(READERS, type) ? READERS[type] : undefined;
   if (!read || !isFields(value)) return `the grader "${name}" of type ${type}`;
   if ((value.target ?? value.focus) === "mock_calls")
@@ -165,7 +166,7 @@ export function readGrader(
   if (toolsGradedBy(check).some((tool) => tool.startsWith("mcp__")))
     return `the grader "${name}", which needs an MCP server`;
   const showsSkill = check.type === "tool_used" && check.call.tool === "Skill" && check.min > 0;
-  return { ...check, name, weight, withOnly: arm ? arm === "with-only" : showsSkill };
+  return { ...check, name, withOnly: arm ? arm === "with-only" : showsSkill };
 }
 
 export function toolsGradedBy(check: Check): string[] {
@@ -178,6 +179,5 @@ export const sentenceGrader = (criteria: string): Grader => ({
   name: criteria,
   criteria,
   target: "everything",
-  weight: 1,
   withOnly: false,
 });

@@ -68,7 +68,7 @@ export const run: Handler<RunFlag | "format" | "report" | "dryRun" | "agree" | "
       "end its name in .json, .xml, .md or .html",
     );
   });
-  const session = openSession({ ...flags, eval: true }, out);
+  const session = openSession(flags, out, { runsTests: true });
   const { ctx, scope } = session;
   const evaluation = await evaluate(ctx, scope, path, evalOptions(flags, session));
   const { results, plannedRuns } = evaluation;

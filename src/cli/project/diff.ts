@@ -25,7 +25,7 @@ export const run: Handler<
     throw new KitbagError("USAGE", `there is no format "${format}"`, "use text or markdown, or `--json`");
   if (local && flags.eval)
     throw contradiction("local", "eval", "`kitbag eval <name>` tests your edited copy");
-  const session = openSession(flags, out);
+  const session = openSession(flags, out, { runsTests: flags.eval });
   const { ctx, scope } = session;
   const evals = await evalIfAsked(flags, session);
   const tester = evals?.tester;

@@ -141,7 +141,7 @@ export function explainNotUpdated(
 export const runUpdate: Handler<
   "latest" | "mine" | "theirs" | "byHand" | "dryRun" | "force" | "allow" | "yes" | "eval" | RunFlag
 > = async (names, flags, out) => {
-  const session = openSession(flags, out);
+  const session = openSession(flags, out, { runsTests: flags.eval });
   const { ctx, scope, consent, pick, confirm } = session;
   const evals = await evalIfAsked(flags, session);
   // The results come before the question, or at the end if every update is held back.

@@ -25,7 +25,7 @@ export const run: Handler<
 > = async (typed, flags, out) => {
   const { dryRun = false, all } = flags;
   const access = accessOf(flags.access);
-  const { ctx, scope } = openSession({ ...flags, eval: undefined }, out);
+  const { ctx, scope } = openSession(flags, out);
   // In `publish --plugin ./kit`, the flag has swallowed the path.
   const paths = typeof flags.plugin === "string" ? [flags.plugin, ...typed] : typed;
   const options = {

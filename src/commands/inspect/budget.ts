@@ -4,7 +4,7 @@ import { dirname, join } from "node:path";
 import { cardOf, costsIn } from "../../check/budget.ts";
 import { rivalsAmong } from "../../check/rivals.ts";
 import { foldersOf, isDetected, type Places } from "../../clients/client-folders.ts";
-import { CLIENT_IDS, clientRow } from "../../clients/clients.ts";
+import { CLIENT_IDS, CODEX_SKILL_FILE, clientRow } from "../../clients/clients.ts";
 import { listingFor } from "../../clients/listings.ts";
 import { loadsFromAbove } from "../../clients/nested-starts.ts";
 import { KitbagError } from "../../core/errors.ts";
@@ -12,7 +12,7 @@ import { compareText } from "../../core/text.ts";
 import { remember } from "../../core/values.ts";
 import { LockedTrees } from "../../engine/fetch/locked-trees.ts";
 import { type ProjectView, viewOf, withProjectView, withSources } from "../../engine/project-view.ts";
-import { CODEX_SETTINGS, lockedCards, type Placed } from "../../engine/review/costs.ts";
+import { lockedCards, type Placed } from "../../engine/review/costs.ts";
 import type { Context } from "../../host/context.ts";
 import { listFolder, readIfPresent, realPath } from "../../host/files.ts";
 import { idOf, KINDS, labelOf } from "../../kinds/kinds.ts";
@@ -127,7 +127,7 @@ function skillsIn(folder: string, hasCategories = false): Placed[] {
     if (!bytes) return hasCategories ? skillsIn(dirname(path)) : [];
     // A command or a rule that kitbag wrote as a skill is counted under its own kind.
     if (hasSeal(bytes)) return [];
-    const settings = readIfPresent(join(realPath(dirname(path)), CODEX_SETTINGS));
+    const settings = readIfPresent(join(realPath(dirname(path)), CODEX_SKILL_FILE));
     return [{ card: cardOf({ kind: "skill", name: entry.name }, bytes, settings), path }];
   });
 }

@@ -2,6 +2,7 @@
 
 import { join } from "node:path";
 import { type Card, cardOf, costsIn } from "../../check/budget.ts";
+import { CODEX_SKILL_FILE } from "../../clients/clients.ts";
 import type { Tree } from "../../core/tree.ts";
 import { remember } from "../../core/values.ts";
 import { idOf, KINDS } from "../../kinds/kinds.ts";
@@ -10,8 +11,6 @@ import type { Lock, Locked } from "../../project/lock.ts";
 import { pluginOf } from "../../project/lock.ts";
 import type { Scope } from "../../project/scope.ts";
 import { audienceOf, Targets } from "../plan/targets.ts";
-
-export const CODEX_SETTINGS = "agents/openai.yaml";
 
 export interface Placed {
   readonly card: Card;
@@ -38,7 +37,7 @@ export async function lockedCards(
     const bytesOf = (path: string): Buffer | undefined => files.find((file) => file.path === path)?.bytes;
     const bytes = bytesOf(entry);
     if (!bytes) continue;
-    const card = cardOf(locked, bytes, bytesOf(CODEX_SETTINGS));
+    const card = cardOf(locked, bytes, bytesOf(CODEX_SKILL_FILE));
     const places = targets.of(locked, audienceOf(graph, id));
     for (const client of clients) {
       const folder = places.find((place) => place.clients.includes(client))?.paths[0] ?? "";

@@ -3,10 +3,8 @@
 import { promisify } from "node:util";
 import { gzip } from "node:zlib";
 import { KitbagError } from "../../core/errors.ts";
-import { indented, oneLine } from "../../core/text.ts";
+import { oneLine } from "../../core/text.ts";
 import { sha256, type Tree } from "../../core/tree.ts";
-import { inRange } from "../../core/versions.ts";
-import { EVERYTHING } from "../../kinds/dependencies.ts";
 import { idOf, KINDS, labelOf, type Named } from "../../kinds/kinds.ts";
 import { tarOf } from "../../pack/archive.ts";
 import { describeOrigin } from "../../project/lock.ts";
@@ -20,35 +18,25 @@ import type {
   ReleaseFile,
 } from "../../protocol/wire.ts";
 import { asTrustingMaintainer } from "../ci/job-keys.ts";
-import { asReader, authorize, may, reviewersOf, type SignedIn } from "../identity/access.ts";
+import { authorize, may, type SignedIn } from "../identity/access.ts";
 import { record } from "../identity/audit.ts";
 import { chargeForArchive, checkQuota } from "../identity/quota.ts";
 import { countAttempt } from "../identity/throttle.ts";
-import { dependantWarnings, narrowerDependencies } from "../packages/access-warnings.ts";
 import { type AcceptedPackage, admit } from "../packages/admission.ts";
-import {
-  awaitedAccess,
-  changeAccess,
-  lockPackage,
-  needsApproval,
-  updateLatest,
-} from "../packages/maintenance.ts";
+import { changeAccess, lockPackage, needsApproval, updateLatest } from "../packages/maintenance.ts";
 import { refuseUnreviewedOrigin, upstreamOf } from "../packages/mirrors.ts";
 import { checkNewName, createPackage } from "../packages/new-package.ts";
-import { findPackages, lookUpPackage, type PackageRow } from "../packages/packages.ts";
+import type { ReleaseRow } from "../packages/packages.ts";
+import { lookUpPackage } from "../packages/packages.ts";
 import { listReleases } from "../packages/releases.ts";
 import type { Registry } from "../registry.ts";
-import {
-  earlierRejection,
-  listReviews,
-  requestAccess,
-  requestReview,
-  withdrawWidening,
-} from "../reviews/requests.ts";
+import { requestAccess, requestReview, withdrawWidening } from "../reviews/requests.ts";
 import { termsOfPackage } from "../search/search-terms.ts";
 import type { DbTransaction } from "../storage/db.ts";
 import { chooseVersion, declaredVersion } from "./choose-version.ts";
 import { attachEvals } from "./eval-summaries.ts";
+import { accessWarnings, mirrorWarnings, stateWarnings } from "./publish-warnings.ts";
+import { requireDependencies } from "./required-dependencies.ts";
 
 interface PublishRequest extends Named {
   readonly kind: PublishableKind;
@@ -156,55 +144,18 @@ export async function publish(
       if (!releases.some(({ digest }) => digest === tree.digest)) await chargeForArchive(tx, caller, size);
     } else if (widerAccess) await requestAccess(tx, caller, row, widerAccess);
 
-    const isRedirected = same !== undefined && upload.force && same.upstream !== columns.upstream;
-    if (isRedirected) {
-      if (upstream) refuseUnreviewedOrigin(caller, labelOf(upload), same, upstream);
-      const changes = upstream ? upstreamColumns(upload) : { upstream: null };
-      await tx.updateTable("releases").set(changes).where("id", "=", same.id).execute();
-      await record(
-        tx,
-        caller,
-        "mirror.follow",
-        `${idOf(upload)}@${version}`,
-        upstream ? describeOrigin(upstream) : "nothing",
-      );
-    }
-
+    const isRedirected = same !== undefined && upload.force === true && same.upstream !== columns.upstream;
+    if (isRedirected) await changeUpstream(tx, caller, upload, same);
     if (upload.evals) await attachEvals(tx, caller, row, version, upload.evals);
 
-    const [label, accessChanged] = [labelOf(upload), access !== row.access];
-    const warnings = [...(upload.warnings ?? []), ...summary.warnings];
-    if (accessChanged)
-      warnings.push(
-        `${label} was ${row.access}, and ${dryRun ? "would be" : "is now"} ${access} in every version`,
-      );
-    warnings.push(...narrowerDependencies({ kind, name, access: widerAccess ?? access }, dependencies));
-    if (accessChanged) warnings.push(...(await dependantWarnings(tx, caller, { ...row, access })));
-    if (created && declared && version !== declared)
-      warnings.push(
-        `${label} is ${declared} upstream, although its files have changed, so here it is ${version}`,
-      );
-    const followed = upstreamOf(releases[0]);
-    if (followed && !upstream)
-      warnings.push(
-        created || isRedirected
-          ? `${label} no longer mirrors ${followed.source}`
-          : `${label} goes on mirroring ${followed.source}; \`--force\` ends that`,
-      );
-    if (isRedirected && upstream) warnings.push(`${label} now follows ${describeOrigin(upstream)}`);
-    if (upstream?.source.includes("?"))
-      warnings.push(
-        `whoever can read ${label} sees its upstream's whole address; make sure that its query holds no secret`,
-      );
-    if (followed && upstream && !created && !upload.force && followed.ref !== upstream.ref)
-      warnings.push(`${label} goes on following ${describeOrigin(followed)}; \`--force\` changes that`);
-    if (state === "yanked") warnings.push(`${label} ${version} stays yanked`);
-    // A client that knows nothing of approval prints these too.
-    if (state === "pending")
-      warnings.push(`${label} ${version} is not served until ${reviewersOf(caller.settings)} approves it`);
-    if (widerAccess) warnings.push(awaitedAccess(caller, row, widerAccess));
-    const rejection = state === "pending" && (await earlierRejection(tx, upload, tree.digest));
-    if (rejection) warnings.push(rejection);
+    const outcome = { row, version, declared, state, created, access, widerAccess, isRedirected };
+    const warnings = [
+      ...(upload.warnings ?? []),
+      ...summary.warnings,
+      ...(await accessWarnings(tx, caller, upload, outcome, dependencies)),
+      ...mirrorWarnings(upload, outcome, upstreamOf(releases[0])),
+      ...(await stateWarnings(tx, caller, upload, outcome)),
+    ];
     const pending = state === "pending" || widerAccess !== null;
     const result = {
       kind,
@@ -213,7 +164,7 @@ export async function publish(
       digest: tree.digest,
       access,
       created,
-      accessChanged,
+      accessChanged: access !== row.access,
       pending,
       evals: upload.evals?.length,
       warnings,
@@ -224,6 +175,21 @@ export async function publish(
   return db
     .write(commit)
     .catch((error: unknown) => (error instanceof DryRunResult ? error.result : Promise.reject(error)));
+}
+
+/** Makes a version that exists follow the upload's upstream, or none. */
+async function changeUpstream(
+  tx: DbTransaction,
+  caller: SignedIn,
+  upload: PublishRequest,
+  release: ReleaseRow,
+): Promise<void> {
+  const { upstream } = upload;
+  if (upstream) refuseUnreviewedOrigin(caller, labelOf(upload), release, upstream);
+  const changes = upstream ? upstreamColumns(upload) : { upstream: null };
+  await tx.updateTable("releases").set(changes).where("id", "=", release.id).execute();
+  const detail = upstream ? describeOrigin(upstream) : "nothing";
+  await record(tx, caller, "mirror.follow", `${idOf(upload)}@${release.version}`, detail);
 }
 
 async function storeArchive({ db, blobs }: Registry, caller: SignedIn, { tree, dryRun }: PublishRequest) {
@@ -264,45 +230,3 @@ const upstreamColumns = ({ upstream, tree, receivedDigest = tree.digest }: Publi
 });
 
 const storable = (text: string): string => oneLine(text.replaceAll("\0", "")).slice(0, 4096);
-
-/**
- * Returns the required dependencies, or throws if the registry lacks a suitable version of any. One that waits for
- * approval counts, so that several packages can be sent together. It has to be approved first.
- */
-async function requireDependencies(
-  { db, catalogue }: Registry,
-  caller: SignedIn,
-  named: Named,
-  needs: readonly ReleaseDependency[],
-): Promise<readonly PackageRow[]> {
-  const required = needs.filter(({ name, optional }) => name !== EVERYTHING && !optional);
-  const rows = required.length > 0 ? await findPackages(db, asReader(caller), required) : [];
-  const found = new Map((await catalogue.describeAll(rows)).map(({ value }) => [idOf(value), value]));
-  const waiting =
-    rows.length > 0 && caller.settings.reviewTeam !== undefined
-      ? (await listReviews(db, asReader(caller), { names: rows.map(({ name }) => name) })).filter(
-          ({ version }) => version,
-        )
-      : [];
-  const lines = required.flatMap((need) => {
-    const pkg = found.get(idOf(need));
-    if (pkg?.versions.some(({ version, yanked }) => !yanked && inRange(version, need.range ?? undefined)))
-      return [];
-    if (
-      waiting.some(
-        (review) => idOf(review) === idOf(need) && inRange(review.version ?? "", need.range ?? undefined),
-      )
-    )
-      return [];
-    return pkg
-      ? `${labelOf(need)} ${need.range ?? "in any version"}, and ${pkg.latest ? `the latest is ${pkg.latest}` : pkg.versions.length > 0 ? "every version is yanked" : "none is released"}`
-      : labelOf(need);
-  });
-  if (lines.length === 0) return rows;
-  throw new KitbagError(
-    "DEPENDENCY_MISSING",
-    `${labelOf(named)} needs what the registry does not have${indented(lines)}`,
-    "publish that first, as with `kitbag publish <source> -s <name>`; given several packages, `publish` goes in the right order",
-    { browser: { hint: "publish that first, or mend whatever kept it out" } },
-  );
-}
