@@ -76,14 +76,14 @@ export class Scope {
   constructor(
     private readonly ctx: Context,
     readonly root: string,
-    name: keyof typeof SCOPES | boolean,
+    name: keyof typeof SCOPES,
     top?: Scope,
   ) {
     this.top = top ?? this;
     this.member = top && slashRelative(top.root, root);
     this.plannedEdits = top?.plannedEdits ?? new Map();
-    const global = name === true || name === "user";
-    this.name = global ? "user" : "project";
+    const global = name === "user";
+    this.name = name;
     ({ flag: this.flag, where: this.where, isShared: this.isShared } = SCOPES[this.name]);
     this.projectRoot = global ? undefined : root;
     this.base = this.projectRoot ?? ctx.home;
