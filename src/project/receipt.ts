@@ -1,7 +1,7 @@
 /** The receipt: what kitbag wrote on this machine. It is how kitbag tells its own bytes from the user's. */
 
 import * as v from "valibot";
-import { isProjectTable, tableSuffix } from "../clients/config/syntax.ts";
+import { fileKeyOf, isProjectTable } from "../clients/config/syntax.ts";
 import { tryDecode } from "../core/encoding.ts";
 import { KitbagError, refuseNewer } from "../core/errors.ts";
 import { innerPath } from "../core/paths.ts";
@@ -160,7 +160,7 @@ export function parseReceipt(bytes: Buffer | undefined, scope: Scope): Receipt {
     if (!scope.isShared || isInProject(key)) return true;
     if (!isProjectTable(syntax)) throw damaged();
     // The client may have another home now.
-    return scope.isUsersFile(scope.pathOf(key.slice(0, -tableSuffix(syntax).length)));
+    return scope.isUsersFile(scope.pathOf(fileKeyOf(key, syntax)));
   });
   if (scope.isShared && ![...targets.keys()].every(isInProject)) throw damaged();
 

@@ -29,6 +29,10 @@ const FIRST_TABLES = ["", "mcpServers", "servers", "mcp", "mcp_servers"];
 export const tableSuffix = (syntax: string): string =>
   FIRST_TABLES.includes(tableOf(syntax)) ? "" : `#${tableOf(syntax)}`;
 
+/** The key of the file that a table's key in the receipt names. */
+export const fileKeyOf = (tableKey: string, syntax: string): string =>
+  tableKey.slice(0, tableKey.length - tableSuffix(syntax).length);
+
 export interface ParsedEntry {
   readonly value: unknown;
   /** Somebody wrote a comment inside it, which replacing it would lose. */

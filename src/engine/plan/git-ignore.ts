@@ -4,7 +4,7 @@
  */
 
 import { join } from "node:path";
-import { tableSuffix } from "../../clients/config/syntax.ts";
+import { fileKeyOf } from "../../clients/config/syntax.ts";
 import { KitbagError } from "../../core/errors.ts";
 import { isAtOrBelow, isWithin, slashRelative } from "../../core/paths.ts";
 import { compareText, endLine, indented, lineEnd } from "../../core/text.ts";
@@ -19,7 +19,6 @@ import { declarationsOf } from "../../project/manifest.ts";
 import { isVendored } from "../../sources/source-types.ts";
 import type { ChangeContext } from "../context.ts";
 import type { ProjectView } from "../project-view.ts";
-import { fileFingerprint } from "./inspect.ts";
 import type { InsertChange, PackageChange, PlanBuilder } from "./plan.ts";
 import { audienceOf, type Target } from "./targets.ts";
 
@@ -39,13 +38,13 @@ export async function planIgnoring(
   if (!scope.isShared) return;
   const copies = teamsCopies(project, new Graph(sharedPart(change.graph.manifest), change.shared.packages));
   const ignoreFile = gitignoreAfter(project, change.graph.manifest.copies === "ignored" ? copies : []);
-  planFile(plan, ignoreFile);
+  plan.editOrRemove(ignoreFile.path, ignoreFile.old, ignoreFile.bytes);
   const top = repositoryAround(scope.root);
   if (!top) return;
   const hasPersonal = change.graph.manifest.composition?.shared !== undefined;
   if (hasPersonal) await refuseTracked(project, change);
   const exclude = excludeAfter(project, top, personalPaths(project, plan, change.graph, copies));
-  planFile(plan, exclude);
+  plan.editOrRemove(exclude.path, exclude.old, exclude.bytes);
   // Git has one such file for all worktrees.
   const hidden = new Set(exclude.bytes?.toString().split(/\r?\n/));
   const written = [...(change.graph.manifest.copies === "ignored" ? [] : change.packages), ...change.inserts]
@@ -78,11 +77,6 @@ interface FileAfter {
   readonly old: Buffer | undefined;
   /** Undefined where there is to be no file. */
   readonly bytes: Buffer | undefined;
-}
-
-function planFile(plan: PlanBuilder, { path, old, bytes }: FileAfter): void {
-  if (bytes) plan.edit(path, old, bytes);
-  else if (old) plan.remove(path, fileFingerprint(old));
 }
 
 export function gitignoreAfter({ scope }: ProjectView, copies: readonly { target: Target }[]): FileAfter {
@@ -132,7 +126,7 @@ function personalPaths(
   });
   const clientFiles = [...plan.insertRecords].flatMap(([key, { syntax, entries }]) =>
     [...entries.values()].some(({ owners }) => owners.every((id) => graph.isPersonal(id)))
-      ? scope.pathOf(key.slice(0, key.length - tableSuffix(syntax).length))
+      ? scope.pathOf(fileKeyOf(key, syntax))
       : [],
   );
   const records = [...graph.lock].flatMap(([id, locked]) =>

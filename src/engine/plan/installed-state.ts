@@ -2,7 +2,7 @@
 
 import { join } from "node:path";
 import { CLIENT_IDS } from "../../clients/clients.ts";
-import { tableSuffix } from "../../clients/config/syntax.ts";
+import { fileKeyOf } from "../../clients/config/syntax.ts";
 import { isWithin } from "../../core/paths.ts";
 import { listingOf, type Tree, withFiles } from "../../core/tree.ts";
 import { groupBy, remember } from "../../core/values.ts";
@@ -79,7 +79,7 @@ export class InstalledState {
   recordedTables(): RecordedTable[] {
     const { scope, receipt } = this.project;
     return [...receipt.inserts].map(([key, record]) => {
-      const path = scope.pathOf(key.slice(0, key.length - tableSuffix(record.syntax).length));
+      const path = scope.pathOf(fileKeyOf(key, record.syntax));
       return { key, path, record };
     });
   }

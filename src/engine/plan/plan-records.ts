@@ -18,7 +18,6 @@ import type { Project } from "../read-project.ts";
 import { formerLockOf } from "../read-project.ts";
 import type { Resolution } from "../request.ts";
 import { identityOf } from "./compare.ts";
-import { fileFingerprint } from "./inspect.ts";
 import type { PlanBuilder } from "./plan.ts";
 import type { ObservedInserts } from "./plan-inserts.ts";
 import { lockedServersAfter } from "./wanted-servers.ts";
@@ -74,19 +73,15 @@ export function planRecords(
       "run `kitbag install` first, or choose a version that fits what the team has locked",
     );
   }
-  const write = (path: string, old: Buffer | undefined, next: Buffer | undefined): void => {
-    if (next) plan.edit(path, old, next);
-    else if (old) plan.remove(path, fileFingerprint(old));
-  };
-  for (const { layer, bytes } of manifestEdits) write(layer.path, layer.bytes, bytes);
+  for (const { layer, bytes } of manifestEdits) plan.editOrRemove(layer.path, layer.bytes, bytes);
   const isPersonalOnly = local || (layers.personal.bytes && !layers.main.bytes);
   const isChanged = relocked || !(bytes.lock || frozen || isPersonalOnly);
   if (isChanged && !project.parent && !hasMembers(project))
     plan.edit(scope.lockFile, bytes.lock, Buffer.from(formatLock(shared)));
-  write(formerLockOf(scope), bytes.formerLock, undefined);
+  plan.editOrRemove(formerLockOf(scope), bytes.formerLock, undefined);
   if (differs(locks.personal, personal)) {
     const isEmpty = personal.packages.size + personal.servers.size === 0;
-    write(
+    plan.editOrRemove(
       scope.personalLockFile,
       bytes.personalLock,
       isEmpty ? undefined : Buffer.from(formatLock(personal, "do not edit it")),

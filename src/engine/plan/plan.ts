@@ -15,7 +15,7 @@ import type { Scope } from "../../project/scope.ts";
 import type { ResolvedPackage } from "../resolved-package.ts";
 import { describeEdits } from "./compare.ts";
 import { Conflicts, type UsersWork } from "./conflicts.ts";
-import { ABSENT } from "./inspect.ts";
+import { ABSENT, fileFingerprint } from "./inspect.ts";
 import type { Target } from "./targets.ts";
 
 /** `path` is a real path, and `before` its fingerprint when the change was planned. */
@@ -153,6 +153,12 @@ export class PlanBuilder {
 
   edit(path: string, old: Buffer | undefined, bytes: Buffer): void {
     if (!old?.equals(bytes)) this.steps.push({ op: "edit", path, before: "", old, bytes });
+  }
+
+  /** Like `edit`, but without `bytes` the file goes. */
+  editOrRemove(path: string, old: Buffer | undefined, bytes: Buffer | undefined): void {
+    if (bytes) this.edit(path, old, bytes);
+    else if (old) this.remove(path, fileFingerprint(old));
   }
 
   /** Only `--force` overwrites the user's work, after a backup. Otherwise the work is kept, or stops the change. */
