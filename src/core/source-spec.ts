@@ -143,6 +143,10 @@ export const registrySpec = (location: string, pick: string, range?: string): So
   readings: [{ pick, range: range === "latest" ? undefined : range?.trim() }],
 });
 
+/** Whether an address leads to this machine's own files. */
+export const isOnThisMachine = (source: string): boolean =>
+  parseSource(source).local || /^(git\+)?file:/i.test(source);
+
 /** The address that git fetches for a recorded location. */
 export const gitUrl = (location: string): string =>
   location.includes(":") ? location : `https://github.com/${location}`;

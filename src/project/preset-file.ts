@@ -7,7 +7,7 @@ import { decodeText } from "../core/encoding.ts";
 import { isError, KitbagError } from "../core/errors.ts";
 import { variablesOf } from "../core/mcp-server.ts";
 import { innerPath } from "../core/paths.ts";
-import { parseSource } from "../core/source-spec.ts";
+import { isOnThisMachine } from "../core/source-spec.ts";
 import { compareText } from "../core/text.ts";
 import { type TomlFields, tomlKey, tomlPairs } from "../core/toml/toml.ts";
 import type { TreeFile } from "../core/tree.ts";
@@ -26,10 +26,6 @@ const NOT_IN_PRESETS: Readonly<Record<string, string>> = {
   unmanaged: "each project lists its own things",
   copies: "each project chooses that for itself",
 };
-
-/** Whether an address leads to this machine's own files. */
-const isOnThisMachine = (source: string): boolean =>
-  parseSource(source).local || /^(git\+)?file:/i.test(source);
 
 /** The keys of a preset's manifest, in the order that the lock has. `name` names the file in errors. */
 export function readPreset(files: readonly TreeFile[], name: string): Fields {

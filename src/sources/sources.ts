@@ -4,8 +4,13 @@
  */
 
 import { KitbagError } from "../core/errors.ts";
-import type { SourceSpec } from "../core/source-spec.ts";
-import { isGenerated, isRefName, parseSource } from "../core/source-spec.ts";
+import {
+  isGenerated,
+  isOnThisMachine,
+  isRefName,
+  parseSource,
+  type SourceSpec,
+} from "../core/source-spec.ts";
 import { remember } from "../core/values.ts";
 import type { Context } from "../host/context.ts";
 import { limiter } from "../host/pacing.ts";
@@ -94,11 +99,10 @@ export class Sources implements SourceContext, OtherSources {
   async openOther({ source, ref, commit, sha256 }: Address, from: Origin): Promise<Source> {
     const refuse = (why: string): KitbagError =>
       new KitbagError("SOURCE_INVALID", `${from.source} ${why}`, "tell whoever keeps it");
-    const isLocal = (location: string): boolean =>
-      parseSource(location).local || /^(git\+)?file:/i.test(location);
     const spec = parseSource(source);
     // A remote source must not make kitbag read this machine's files.
-    if (isLocal(source) && !isLocal(from.source)) throw refuse(`names a place on this machine, ${source}`);
+    if (isOnThisMachine(source) && !isOnThisMachine(from.source))
+      throw refuse(`names a place on this machine, ${source}`);
     if (spec.type === "registry" || isGenerated(spec.type))
       throw refuse(`names ${source}, which is no repository or archive`);
     if (ref !== undefined && !isRefName(ref))

@@ -6,7 +6,7 @@ import { isCommitId } from "../../core/source-spec.ts";
 import { inRange } from "../../core/versions.ts";
 import { exists } from "../../host/files.ts";
 import { namedDependencies } from "../../kinds/dependencies.ts";
-import { idOf, labelOf, type PackageId, splitId } from "../../kinds/kinds.ts";
+import { idOf, labelOf, type PackageId } from "../../kinds/kinds.ts";
 import {
   describeOrigin,
   idInPlugin,
@@ -16,6 +16,7 @@ import {
   satisfies,
 } from "../../project/lock.ts";
 import { type Entry, fileOf, specOf } from "../../project/manifest.ts";
+import { isNamedBy } from "../../project/presets.ts";
 import { readingOf } from "../../sources/source.ts";
 import type { ChangeContext } from "../context.ts";
 import { readPatch } from "../fetch/locked-trees.ts";
@@ -67,10 +68,10 @@ export function disagreements(project: ProjectView, withPatches = true): string[
   }
   for (const [id, { exclude = [] }] of manifest.entries) {
     const locked = lock.get(id);
-    const isNamed = (part: string): boolean => exclude.includes(part) || exclude.includes(splitId(part).name);
+    const isNamed = (part: PackageId): boolean => exclude.some((typed) => isNamedBy(part, typed));
     if (
       partsOfPlugin(lock, locked).map(idInPlugin).some(isNamed) ||
-      !Object.keys(locked?.excluded ?? {}).every(isNamed)
+      !(Object.keys(locked?.excluded ?? {}) as PackageId[]).every(isNamed)
     )
       problems.push(`${labelOf(id)} excludes other parts in the manifest than in the lock`);
   }

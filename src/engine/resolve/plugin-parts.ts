@@ -11,6 +11,7 @@ import type { Lock, Locked } from "../../project/lock.ts";
 import { formatLocked, idInPlugin, partsOfPlugin, withContents } from "../../project/lock.ts";
 import type { Manifest } from "../../project/manifest.ts";
 import { declarationsOf } from "../../project/manifest.ts";
+import { isNamedBy } from "../../project/presets.ts";
 import { layoutOfPlugin } from "../../sources/plugins/plugin-contents.ts";
 import type { Source } from "../../sources/source.ts";
 import type { ChangeContext } from "../context.ts";
@@ -50,8 +51,7 @@ export async function lockParts(
   }
 
   const exclude = manifest.entries.get(idOf(locked))?.exclude ?? [];
-  const isNamedBy = (part: Named, typed: string): boolean => [idOf(part), part.name].includes(typed);
-  const isExcluded = (part: Named): boolean => exclude.some((typed) => isNamedBy(part, typed));
+  const isExcluded = (part: Named): boolean => exclude.some((typed) => isNamedBy(idOf(part), typed));
   const parts = contents.parts.filter((part) => !isExcluded(part));
   const names = chooseNames(locked, parts, {
     manifest,
@@ -110,7 +110,7 @@ export async function lockParts(
   // A preset's exclusions reach all of its plugins, and are checked together.
   for (const typed of manifest.entries.get(idOf(locked))?.broughtBy
     ? []
-    : exclude.filter((typed) => !contents.parts.some((part) => isNamedBy(part, typed))))
+    : exclude.filter((typed) => !contents.parts.some((part) => isNamedBy(idOf(part), typed))))
     report.warn(
       "plugin/unknown-part",
       `${subject} has no part "${typed}" to exclude${didYouMean(typed, contents.parts.map(idOf))}`,
