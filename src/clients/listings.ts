@@ -3,6 +3,8 @@
  * with the clients' default models and settings. A client without a row is taken to list everything.
  */
 
+import { rowId } from "./client-files.ts";
+
 export interface SkillListing {
   /** The characters that all entries may take together. */
   readonly characters?: number;
@@ -57,8 +59,7 @@ const LISTINGS: Readonly<Record<string, SkillListing>> = {
   cursor: { hiddenBy: "disable-model-invocation", markup: 5 },
 };
 
-export const listingFor = (client: string): SkillListing =>
-  LISTINGS[client.replace(/-legacy$/, "")] ?? { markup: 5 };
+export const listingFor = (client: string): SkillListing => LISTINGS[rowId(client)] ?? { markup: 5 };
 
 const known = (clients: string, fields: string): [string, string][] =>
   fields.split(" ").flatMap((field) => clients.split(" ").map((client): [string, string] => [field, client]));

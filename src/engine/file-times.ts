@@ -1,5 +1,6 @@
 /** Uses file times to tell that a copy is untouched. Only reports rely on them: a command that replaces a copy hashes it. */
 
+import { remember } from "../core/values.ts";
 import type { Context } from "../host/context.ts";
 import { TICK_MS } from "../host/stamps.ts";
 import { idOf } from "../kinds/kinds.ts";
@@ -39,9 +40,7 @@ export function statesOf(installed: InstalledState, stats: StatCache, locked: Lo
 const opened = new WeakMap<Store, StatCache>();
 
 function statsOf({ ctx, scope, store }: ProjectView): StatCache {
-  const stats = opened.get(store) ?? new StatCache(ctx, scope.top.root);
-  opened.set(store, stats);
-  return stats;
+  return remember(opened, store, () => new StatCache(ctx, scope.top.root));
 }
 
 export const saveFileTimes = ({ store }: ProjectView): void => opened.get(store)?.save();

@@ -18,8 +18,7 @@ const ENTRY = "SKILL.md";
 const chosen = new WeakMap<Places, Map<string, ClientFolder[]>>();
 
 function sharedFolders(clients: readonly string[], places: Places, hasCategory: boolean): ClientFolder[] {
-  const known = chosen.get(places) ?? new Map<string, ClientFolder[]>();
-  chosen.set(places, known);
+  const known = remember(chosen, places, () => new Map<string, ClientFolder[]>());
   return remember(known, `${clients} ${hasCategory}`, () => fewestFolders(clients, places, hasCategory));
 }
 

@@ -117,8 +117,7 @@ const parsedFiles = new WeakMap<ClientDisk, Map<string, Fields | string>>();
 /** These files are not kitbag's to edit, so one that cannot be read gets a message and stops nothing. */
 function readFields(path: string | undefined, disk: ClientDisk, messages: string[]): Fields {
   if (!path) return {};
-  const parsed = parsedFiles.get(disk) ?? new Map<string, Fields | string>();
-  parsedFiles.set(disk, parsed);
+  const parsed = remember(parsedFiles, disk, () => new Map<string, Fields | string>());
   const fields = remember(parsed, path, () => parseFile(path, disk));
   if (typeof fields !== "string") return fields;
   messages.push(`also reads ${disk.show(path)}, which kitbag could not check (${fields})`);

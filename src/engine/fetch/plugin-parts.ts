@@ -4,6 +4,7 @@ import { checkEntry } from "../../check/check-entry.ts";
 import { PLUGIN_FOLDERS } from "../../clients/hook-files.ts";
 import { joinPath } from "../../core/paths.ts";
 import type { Tree } from "../../core/tree.ts";
+import { remember } from "../../core/values.ts";
 import type { PackageId } from "../../kinds/kinds.ts";
 import { entryFileIn, idOf } from "../../kinds/kinds.ts";
 import type { Locked } from "../../project/lock.ts";
@@ -20,9 +21,7 @@ const known = new WeakMap<Tree, Promise<PluginContents>>();
 export function contentsOfLocked(tree: Tree, plugin: Locked): Promise<PluginContents> {
   const show = (path: string): string =>
     joinPath(plugin.hosted?.source ?? (plugin.path || plugin.name), path);
-  const contents = known.get(tree) ?? contentsOfPlugin(tree, plugin.package ?? plugin.name, show);
-  known.set(tree, contents);
-  return contents;
+  return remember(known, tree, () => contentsOfPlugin(tree, plugin.package ?? plugin.name, show));
 }
 
 interface InPlugin {

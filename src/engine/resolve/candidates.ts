@@ -102,8 +102,7 @@ function withProfile(spec: SourceSpec, path: string): SourceSpec {
 const searches = new WeakMap<Source, Map<string, Promise<Discovery>>>();
 
 export function candidatesIn(source: Source, path: string): Promise<Discovery> {
-  const byPath = searches.get(source) ?? new Map<string, Promise<Discovery>>();
-  searches.set(source, byPath);
+  const byPath = remember(searches, source, () => new Map<string, Promise<Discovery>>());
   return remember(byPath, path, async () => {
     const found = await source.discover(path);
     return { ...found, candidates: inRankOrder(found.candidates) };

@@ -3,6 +3,7 @@
 import type { Summary } from "../../check/check-entry.ts";
 import { KitbagError } from "../../core/errors.ts";
 import { anchored, type Servers } from "../../core/mcp-server.ts";
+import { isAtOrBelow } from "../../core/paths.ts";
 import { oneLine } from "../../core/text.ts";
 import type { Tree } from "../../core/tree.ts";
 import { anchoredHandler } from "../../kinds/hooks/handlers.ts";
@@ -119,8 +120,7 @@ export function lockedContents(
   const unlessEmpty = <T extends object>(values: T): T | undefined =>
     Object.keys(values).length > 0 ? values : undefined;
   const holds = (path: string): boolean =>
-    !isOneFile(kind) &&
-    canonical.files.some((file) => file.path === path || file.path.startsWith(`${path}/`));
+    !isOneFile(kind) && canonical.files.some((file) => isAtOrBelow(file.path, path));
   const servers: Servers = Object.fromEntries(
     Object.entries(traits.servers).map(([own, server]) =>
       isServer({ kind }) ? [name, server] : [own, anchored(server, holds)],

@@ -14,7 +14,7 @@ import { UNRECOGNISED } from "../../check/policy/matching.ts";
 import { previewText } from "../../core/encoding.ts";
 import { isError, KitbagError } from "../../core/errors.ts";
 import { LIMITS } from "../../core/limits.ts";
-import { innerPath, joinPath, parentOf } from "../../core/paths.ts";
+import { innerPath, isAtOrBelow, joinPath, parentOf } from "../../core/paths.ts";
 import type { Tree } from "../../core/tree.ts";
 import { isFields, isStrings, remember, textAt, tryJson, valueAt } from "../../core/values.ts";
 import type { Context } from "../../host/context.ts";
@@ -109,7 +109,7 @@ class SourceLicenses {
   private async inMarketplace(folder: string, path: string): Promise<License | undefined> {
     const holds = (...parts: (string | undefined)[]): boolean => {
       const place = innerPath(joinPath(folder, ...parts));
-      return place !== undefined && (place === "" || `${path}/`.startsWith(`${place}/`));
+      return place !== undefined && isAtOrBelow(path, place);
     };
     for (const file of MARKETPLACES.map((name) => joinPath(folder, name))) {
       const marketplace = await this.json(file);

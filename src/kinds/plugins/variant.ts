@@ -2,7 +2,7 @@
 
 import { encodeLike, previewText, tryDecode } from "../../core/encoding.ts";
 import { canonicalJson } from "../../core/mcp-server.ts";
-import { baseOf, folderName, innerPath } from "../../core/paths.ts";
+import { baseOf, folderName, innerPath, isAtOrBelow } from "../../core/paths.ts";
 import { codeSpan } from "../../core/text.ts";
 import type { Tree, TreeFile } from "../../core/tree.ts";
 import { makeTree, treeFile, withFiles } from "../../core/tree.ts";
@@ -60,9 +60,7 @@ export function adaptPlugin(tree: Tree, { without = {}, isWithheld, root }: Plug
   const ids = Object.keys(without);
   const goneFiles = ids.flatMap((id) => (/^(mcp|hook):/.test(id) ? [] : (without[id] ?? [])));
   const isGone = (path: string): boolean =>
-    goneFiles.some((gone) =>
-      gone === "" ? path === "SKILL.md" : path === gone || path.startsWith(`${gone}/`),
-    );
+    goneFiles.some((gone) => (gone === "" ? path === "SKILL.md" : isAtOrBelow(path, gone)));
   const manifest: Record<string, unknown> = { ...fieldsIn(tree.files, CLAUDE_MANIFEST) };
   const original = canonicalJson(manifest);
   const dropped = new Set<string>();

@@ -132,7 +132,7 @@ export class GitStore {
   }
 
   /** Whether the commit's history in the cache ends before its beginning. */
-  isCutOff({ gitDir }: StoredCommit): boolean {
+  isCutOff({ gitDir }: Pick<StoredCommit, "gitDir">): boolean {
     return exists(join(gitDir, "shallow"));
   }
 
@@ -194,8 +194,7 @@ export class GitStore {
   async withHistory(name: string): Promise<StoredCommit> {
     const { commit } = await this.current(name);
     const whole = repositoriesIn(this.folder).find(
-      (one) =>
-        !isBorrowing(one) && !exists(join(one.gitDir, "shallow")) && [...one.pins.values()].includes(commit),
+      (one) => !isBorrowing(one) && !this.isCutOff(one) && [...one.pins.values()].includes(commit),
     );
     if (whole) return { gitDir: whole.gitDir, commit };
     if (this.ctx.offline) throw notCached(`the history of ${this.remote.location}`);
@@ -208,13 +207,12 @@ export class GitStore {
       const history = await readCached(this.ctx, gitDir, "rev-list", tip);
       return commits.filter((commit) => !history.includes(commit));
     };
-    const isCutOff = (gitDir: string): boolean => exists(join(gitDir, "shallow"));
     let stored = await this.current(name);
     const lost = await lostIn(stored.gitDir, stored.commit).catch(async (error: unknown) => {
       stored = (await this.replaceDamaged(stored)) ?? (await Promise.reject(error));
       return lostIn(stored.gitDir, stored.commit);
     });
-    if (lost.length === 0 || !isCutOff(stored.gitDir)) return lost;
+    if (lost.length === 0 || !this.isCutOff(stored)) return lost;
     return this.inScratch(async (scratch) => {
       createBare(scratch, stored.commit.length === 64);
       const fetch = (...flags: string[]) =>
@@ -223,7 +221,7 @@ export class GitStore {
       if (REFUSES_FILTER.test(result.stderr)) result = await fetch(WITHOUT_FILES);
       if (!result.ok) throw this.remote.failure(result);
       // A server that has only a part of the history cannot tell either.
-      return isCutOff(scratch) ? [] : lostIn(scratch, "refs/tip");
+      return this.isCutOff({ gitDir: scratch }) ? [] : lostIn(scratch, "refs/tip");
     });
   }
 

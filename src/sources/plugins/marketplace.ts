@@ -29,8 +29,7 @@ const known = new WeakMap<Snapshot, Map<string, Promise<PluginListing>>>();
 
 /** Each folder is read once. */
 export function readPlugins(snapshot: Snapshot, root: string): Promise<PluginListing> {
-  const byRoot = known.get(snapshot) ?? new Map<string, Promise<PluginListing>>();
-  known.set(snapshot, byRoot);
+  const byRoot = remember(known, snapshot, () => new Map<string, Promise<PluginListing>>());
   return remember(byRoot, root, () => pluginsAt(snapshot, root));
 }
 

@@ -1,8 +1,8 @@
 /** Asks the kinds for their packages' inserts, and picks the file that each insert goes in. */
 
-import { expand } from "../../../clients/client-folders.ts";
 import { chooseFiles } from "../../../clients/config/choose-files.ts";
 import { MARKDOWN } from "../../../clients/config/syntax.ts";
+import { expandChoice } from "../../../clients/instruction-readers.ts";
 import { isWithin } from "../../../core/paths.ts";
 import { compareText } from "../../../core/text.ts";
 import { sha256 } from "../../../core/tree.ts";
@@ -113,18 +113,13 @@ function placeTogether(
   sort: "blocks" | "others",
 ): PlacedInsert[] {
   const isBlocks = sort === "blocks";
-  const expandAll = (templates: readonly string[]): string[] =>
-    templates.flatMap((template) => expand(template, scope.places));
   const wanted = [...packages].flatMap((pkg) =>
     pkg.inserts.filter(({ type }) => (type === "block") === isBlocks).map((insert) => ({ pkg, insert })),
   );
   const readerKey = ({ client, file }: Insert): string => `${client}\n${file.reads}`;
   const readers = [...groupBy(wanted, ({ insert }) => readerKey(insert))]
     .sort(([a], [b]) => compareText(a, b))
-    .map(([key, [{ insert }]]) => {
-      const { reads, creates } = insert.file;
-      return { ...insert.file, key, reads: expandAll(reads), creates: creates && expandAll(creates) };
-    });
+    .map(([key, [{ insert }]]) => ({ ...expandChoice(insert.file, scope.places), key }));
   const chosen = chooseFiles(readers, (path) =>
     isBlocks ? disk.presenceOf(path) : exists(path) ? "users" : "absent",
   );
