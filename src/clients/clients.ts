@@ -37,7 +37,7 @@ export interface Client {
   readonly trust?: string;
 }
 
-/** The client that holds every kind, each in a folder beside its skills. */
+/** The client that holds roles, agents, memories and integrations as they are, each in a folder beside its skills. */
 export const STRAWPOT = "strawpot";
 
 const SHARED = ".agents/skills";

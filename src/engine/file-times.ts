@@ -1,4 +1,7 @@
-/** Uses file times to tell that a copy is untouched. Only reports rely on them: a command that replaces a copy hashes it. */
+/**
+ * Uses file times to tell that a copy or a local source is untouched. Reports rely on them, and so does an install for
+ * the packages that stay as they are locked. A copy that gets another version is hashed.
+ */
 
 import { remember } from "../core/values.ts";
 import type { Context } from "../host/context.ts";

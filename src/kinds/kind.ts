@@ -82,9 +82,9 @@ export interface Kind<Recipe extends object = object> {
   /** All that a package puts where these clients look. */
   render(pkg: Renderable, context: RenderContext): Output<Recipe>[];
   /**
-   * The text of a file output, which is the entry file's own by default. kitbag adds the seal, a line that starts with
-   * "#", at the top or inside the frontmatter (`seal.ts`). So return TOML, YAML, Markdown with frontmatter, or
-   * JavaScript that starts with a comment. `shipped` reads a file that comes with kitbag.
+   * The text of a file output, which is the entry file's own by default. kitbag adds the seal, a comment line, at the
+   * top or inside the frontmatter (`seal.ts`). So return TOML, YAML, Markdown with frontmatter, or JavaScript that
+   * starts with a comment. `shipped` reads a file that comes with kitbag.
    */
   generate?(entry: Buffer, recipe: Recipe, shipped: (name: string) => string): string;
   /** The files of a folder output that has a `variant`. */

@@ -118,7 +118,7 @@ const receiptFile = v.object({
   trees: v.optional(mapOf(text, fileRows), {}),
 });
 
-/** A copy of a Tree, a link to a real folder, or a subagent file by the key in its seal. */
+/** A copy of a Tree, a link to a real folder, or a generated file by the key in its seal. */
 export type OutputContent = Listing | { readonly link: string } | { readonly seal: string };
 
 export interface ReceiptRecord extends Omit<Parsed<typeof targetRecord>, "digest" | "link" | "seal"> {

@@ -137,7 +137,7 @@ export class Scope {
     );
   }
 
-  /** Where an MCP server keeps what it writes. It outlives updates and removal. */
+  /** Where an MCP server or a hook keeps what it writes. It outlives updates and removal. */
   dataFolder(name: string): string {
     return join(this.state, "data", name);
   }

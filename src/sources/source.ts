@@ -86,7 +86,7 @@ export interface Plugin {
 export interface Discovery {
   readonly candidates: readonly Candidate[];
   readonly plugins: readonly Plugin[];
-  /** Where the offers are the stages of a profile, which go together: its path in the source. */
+  /** Where the candidates are the stages of a profile, which go together: its path in the source. */
   readonly profile?: string;
   /** About listings in the source that could not be read. */
   readonly diagnostics?: readonly Diagnostic[];

@@ -9,7 +9,7 @@ import { attempt, lstat } from "../host/files.ts";
 /**
  * `trees` holds packages by digest, `files` their large files, and `scans` the digests that the scanner found clean.
  * `git` and `downloads` hold what has been fetched from sources, for `--offline` and later adds.
- * `registries` holds their last replies, and `stats` saves `verify` from hashing what has not changed. `code` holds
+ * `registries` holds their last replies, and `stats` saves hashing the folders that have not changed. `code` holds
  * kitbag itself, compiled, where its own folder is read-only, and `evals` the finished runs of `kitbag eval`.
  */
 export const CACHE_PARTS = [

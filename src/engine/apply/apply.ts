@@ -1,4 +1,4 @@
-/** Carries out a Plan's steps in one transaction. No other module changes a project. */
+/** Carries out a Plan's steps in one transaction. */
 
 import { withFiles } from "../../core/tree.ts";
 import type { Context, Task } from "../../host/context.ts";

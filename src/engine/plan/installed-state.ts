@@ -104,7 +104,7 @@ export class InstalledState {
   }
 
   /**
-   * The places in the receipt that are not among `targets`, as after `clients` was changed by hand. `parked` chooses
+   * The places in the receipt that are not among `targets`, as after `clients` was changed by hand. `isDisabled` chooses
    * between the copies that are disabled and those in a client's folder.
    */
   recordedBeside(id: PackageId, targets: readonly Target[], isDisabled: boolean): Target[] {

@@ -19,7 +19,7 @@ import { contentsOfLocked, resolvedPart } from "../fetch/plugin-parts.ts";
 import type { ResolvedPackage } from "../resolved-package.ts";
 import { lockPackage } from "./lock-package.ts";
 
-/** A command may be installed as a skill, so those two kinds share their names. So does a rule that is chosen by hand. */
+/** A command may be installed as a skill, so those two kinds share their names. */
 const RIVALS: Partial<Record<KindName, readonly KindName[]>> = { command: ["skill"], skill: ["command"] };
 
 /** The plugin comes first in the result. `lock` has the packages that are installed or chosen so far. */

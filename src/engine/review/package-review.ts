@@ -1,6 +1,7 @@
 /**
  * The review step of the pipeline. A package may be installed if its registry has not recalled it, the policies and
- * the scanner let it through (`gate.ts`), and the user agrees to any MCP server command that it changes.
+ * the scanner let it through (`gate.ts`), and the user agrees to the commands of its hooks and to any
+ * MCP server command that it changes.
  */
 
 import { isError, type KitbagError } from "../../core/errors.ts";
