@@ -77,6 +77,7 @@ test("the nearest statement of a licence counts", async () => {
 test.each([
   ["the repository's LICENSE", (text) => ({ LICENSE: text === "MIT" ? MIT : MPL })],
   ["a plugin's manifest", (text) => ({ ".claude-plugin/plugin.json": plugin(text) })],
+  ["the manifest in .plugin", (text) => ({ ".plugin/plugin.json": plugin(text) })],
 ])(
   "%s counts at the locked commit, for a teammate's frozen install and for verify",
   async (_name, stating) => {

@@ -19,25 +19,13 @@ import type { Tree } from "../../core/tree.ts";
 import { isFields, isStrings, remember, textAt, tryJson, valueAt } from "../../core/values.ts";
 import type { Context } from "../../host/context.ts";
 import { labelOf } from "../../kinds/kinds.ts";
+import { MANIFESTS, MARKETPLACES } from "../../kinds/plugins/parts.ts";
 import type { Locked } from "../../project/lock.ts";
 import { surroundingsOf } from "../../sources/repository-root.ts";
 import { resolvePath, type Snapshot } from "../../sources/snapshot.ts";
 import type { Source } from "../../sources/source.ts";
 import { isVendored, propertiesOf } from "../../sources/source-types.ts";
 import type { LockedTrees } from "../fetch/locked-trees.ts";
-
-const PLUGIN_MANIFESTS = [
-  ".claude-plugin/plugin.json",
-  ".codex-plugin/plugin.json",
-  ".cursor-plugin/plugin.json",
-  ".github/plugin/plugin.json",
-  "plugin.json",
-];
-const MARKETPLACES = [
-  ".claude-plugin/marketplace.json",
-  ".agents/plugins/marketplace.json",
-  ".github/plugin/marketplace.json",
-];
 
 /** `declared` is the `license` in the package's frontmatter. */
 export type LicenseFinder = (locked: Locked, tree: Tree, declared?: string) => Promise<License | undefined>;
@@ -91,7 +79,7 @@ class SourceLicenses {
   private async inFolder(folder: string): Promise<License | undefined> {
     const node = await resolvePath(this.snapshot, folder);
     if (node.type !== "folder") return undefined;
-    for (const file of PLUGIN_MANIFESTS.map((name) => joinPath(folder, name))) {
+    for (const file of Object.values(MANIFESTS).map((name) => joinPath(folder, name))) {
       const expression = textAt(await this.json(file), "license");
       if (expression && !pointsToFile(expression)) return { expression, file };
     }
