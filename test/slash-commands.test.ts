@@ -87,6 +87,19 @@ test("a command that would be installed in a skill's place is refused, and --as 
   expect(await labels(box)).toEqual(["command:go-now", "skill:go"]);
 });
 
+test("a plugin's rule that would be installed in the place of its skill gets the plugin's name", async () => {
+  const box = new Sandbox();
+  const repo = box.repo({
+    ".cursor-plugin/plugin.json": JSON.stringify({ name: "kit" }),
+    "rules/go.mdc": "---\ndescription: How to go.\nalwaysApply: false\n---\nGo slowly.\n",
+    ...skills("skills/go"),
+  });
+  await box.add(repo.url, "-s plugin:kit -a codex");
+  expect(box.read(".agents/skills/kit-go/SKILL.md")).toContain("Go slowly.");
+  expect(box.read(".agents/skills/go/SKILL.md")).not.toContain("Go slowly.");
+  await box.teammate().ok("install --frozen");
+});
+
 test("a command that a skill of its name hides is named", async () => {
   const box = new Sandbox();
   const { stderr } = await box.add(

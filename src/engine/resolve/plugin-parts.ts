@@ -4,23 +4,36 @@ import { KitbagError } from "../../core/errors.ts";
 import { diskKey, isAtOrBelow } from "../../core/paths.ts";
 import { didYouMean } from "../../core/text.ts";
 import { scriptProblems } from "../../kinds/hook.ts";
-import type { KindName, Named, PackageId } from "../../kinds/kinds.ts";
-import { idOf, KINDS, labelOf } from "../../kinds/kinds.ts";
+import type { KindSettings } from "../../kinds/kind.ts";
+import {
+  idOf,
+  KINDS,
+  type KindName,
+  labelOf,
+  type Named,
+  namedBy,
+  type PackageId,
+} from "../../kinds/kinds.ts";
 import { getsWhole } from "../../kinds/plugin.ts";
 import type { Lock, Locked } from "../../project/lock.ts";
 import { formatLocked, idInPlugin, partsOfPlugin, withContents } from "../../project/lock.ts";
 import type { Manifest } from "../../project/manifest.ts";
 import { declarationsOf } from "../../project/manifest.ts";
 import { isNamedBy } from "../../project/presets.ts";
-import { layoutOfPlugin } from "../../sources/plugins/plugin-contents.ts";
+import { layoutOfPlugin, type PluginPart } from "../../sources/plugins/plugin-contents.ts";
 import type { Source } from "../../sources/source.ts";
 import type { ChangeContext } from "../context.ts";
 import { contentsOfLocked, resolvedPart } from "../fetch/plugin-parts.ts";
 import type { ResolvedPackage } from "../resolved-package.ts";
 import { lockPackage } from "./lock-package.ts";
 
-/** A command may be installed as a skill, so those two kinds share their names. */
-const RIVALS: Partial<Record<KindName, readonly KindName[]>> = { command: ["skill"], skill: ["command"] };
+/** A command may be installed as a skill, and so may a rule that has to be chosen. So those share their names with the skills. */
+const mayBeSkill = (kind: KindName, { activation }: KindSettings): boolean =>
+  kind === "skill" || kind === "command" || (kind === "rule" && activation !== undefined);
+
+/** The names that a package takes up, in the form in which a disk compares them. */
+const claimsOf = ({ kind, name }: Named, settings: KindSettings = {}): string[] =>
+  [idOf({ kind, name }), ...(mayBeSkill(kind, settings) ? [`skill:${name}`] : [])].map(diskKey);
 
 /** The plugin comes first in the result. `lock` has the packages that are installed or chosen so far. */
 export async function lockParts(
@@ -145,7 +158,7 @@ async function unopened({ trees }: ChangeContext, locked: Locked): Promise<Sourc
 /** A part keeps the name that it has. A new one whose name is taken gets the plugin's name before its own. */
 function chooseNames(
   plugin: Locked,
-  parts: readonly Named[],
+  parts: readonly PluginPart[],
   { manifest, lock, earlier }: { manifest: Manifest; lock: Lock; earlier: readonly Locked[] },
 ): Map<PackageId, string> {
   const others = [...lock.values()].filter(
@@ -155,24 +168,25 @@ function chooseNames(
   );
   const isAbsorbed = (other: Locked): boolean =>
     other.plugin === undefined && isPartOf(other, plugin, parts) && !manifest.entries.has(idOf(other));
-  const taken = new Set(
-    [...declarationsOf(manifest).keys(), ...others.filter((other) => !isAbsorbed(other)).map(idOf)].map(
-      diskKey,
-    ),
-  );
-  const isFree = (kind: KindName, name: string): boolean =>
-    [kind, ...(RIVALS[kind] ?? [])].every((rival) => !taken.has(diskKey(idOf({ kind: rival, name }))));
+  const taken = new Set([
+    ...[...declarationsOf(manifest).keys()].flatMap((id) => claimsOf(namedBy(id))),
+    ...others.flatMap((other) => (isAbsorbed(other) ? [] : claimsOf(other, other))),
+  ]);
+  const claimsAs = ({ kind, fetched }: PluginPart, name: string): string[] =>
+    claimsOf({ kind, name }, fetched.summary.traits);
+  const isFree = (part: PluginPart, name: string): boolean =>
+    !claimsAs(part, name).some((claim) => taken.has(claim));
   const names = new Map<PackageId, string>();
   const earlierName = (part: Named): string | undefined =>
     earlier.find((one) => idInPlugin(one) === idOf(part))?.name;
   // Those that have a name choose first. A hook is named for its plugin, also where that has been renamed.
   for (const part of parts.toSorted((a, b) => Number(!earlierName(a)) - Number(!earlierName(b)))) {
     const prefixed = part.name === plugin.name ? `${part.name}-${part.kind}` : `${plugin.name}-${part.name}`;
-    let name = [earlierName(part), part.name, prefixed].find((option) => option && isFree(part.kind, option));
+    let name = [earlierName(part), part.name, prefixed].find((option) => option && isFree(part, option));
     for (let number = 2; name === undefined; number++)
-      if (isFree(part.kind, `${prefixed}-${number}`)) name = `${prefixed}-${number}`;
+      if (isFree(part, `${prefixed}-${number}`)) name = `${prefixed}-${number}`;
     names.set(idOf(part), name);
-    taken.add(diskKey(idOf({ kind: part.kind, name })));
+    for (const claim of claimsAs(part, name)) taken.add(claim);
   }
   return names;
 }
