@@ -7,9 +7,10 @@ const NOTES = "~/.kitbag/cache/stats-v1";
 const FROM_NOTE = "answered from the note\n";
 
 /** The note's answer is replaced, so that a test can tell which way an install took. */
-async function idleProject() {
+async function idleProject(env = {}) {
   const box = new Sandbox(skills(...Array.from({ length: 40 }, (_, at) => `kit/s${at + 10}`)));
   await box.add("./kit --all");
+  Object.assign(box.env, env);
   const noteFile = () => box.names(NOTES).find((name) => name.endsWith(".idle"));
   let usual = {};
   // A file whose time is a round number counts as unsettled for longer.
@@ -43,4 +44,14 @@ test("other flags take the usual way", async () => {
   const { box } = await idleProject();
   expect((await box.json("install --frozen")).packages).toHaveLength(40);
   expect((await box.ok("install")).stdout).not.toBe(FROM_NOTE);
+});
+
+test("the note holds no secret from the environment", async () => {
+  const names = "TOKEN UPDATE_TOKEN MIRROR_TOKEN ID_TOKEN OIDC_CLIENT_SECRET DATABASE_URL WEBHOOK_URL".split(
+    " ",
+  );
+  const { box, note } = await idleProject(
+    Object.fromEntries(names.map((name) => [`KITBAG_${name}`, "hunter2"])),
+  );
+  expect(box.read(note)).not.toContain("hunter2");
 });

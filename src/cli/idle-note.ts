@@ -25,8 +25,9 @@ export interface IdleQuestion {
   readonly question: string;
 }
 
-/** The variables that move a client's folders, or change what kitbag checks or prints. */
-const SETTINGS = /^(PATH|PATHEXT|USERPROFILE|APPDATA|NO_COLOR|TERM|CI|KITBAG_(?!TOKEN).*|.*HOME|.*_DIR)$/i;
+/** The variables that move a client's folders, or change what kitbag checks or prints. The note holds their values, so none may be a secret. */
+const SETTINGS =
+  /^(PATH|PATHEXT|USERPROFILE|APPDATA|NO_COLOR|TERM|CI|KITBAG_(?!.*(TOKEN|SECRET|PASSWORD|_URL)).*|.*HOME|.*_DIR)$/i;
 
 /** The result is undefined for any command but a plain `install`. */
 export function idleQuestion(): IdleQuestion | undefined {
