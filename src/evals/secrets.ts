@@ -8,7 +8,7 @@ const SECRET_NAME =
 /** A shorter value is no real secret, and masking it would garble ordinary words. */
 const SHORTEST = 8;
 const WELL_KNOWN =
-  /\b(sk-[\w-]{20,}|gh[pousr]_\w{30,}|github_pat_\w{30,}|glpat-[\w-]{20,}|AIza[\w-]{30,}|ya29\.[\w.-]{20,}|A[KS]IA[A-Z0-9]{16}|xox[abps]-[\w-]{20,}|kb_[\w-]{20,}|eyJ[\w-]{10,}\.[\w-]{10,}\.[\w-]*)|-----BEGIN [A-Z ]*PRIVATE KEY-----[^-]*/g;
+  /\b(sk-[\w-]{20,}|gh[pousr]_\w{30,}|github_pat_\w{30,}|glpat-[\w-]{20,}|AIza[\w-]{30,}|ya29\.[\w.-]{20,}|A[KS]IA[A-Z0-9]{16}|xox[abps]-[\w-]{20,}|kitbag(mcp)?_[0-9a-f]{64}|eyJ[\w-]{10,}\.[\w-]{10,}\.[\w-]*)|-----BEGIN [A-Z ]*PRIVATE KEY-----[^-]*/g;
 
 export class Secrets {
   private readonly values = new Set<string>();
