@@ -2,10 +2,10 @@
 
 import { compareText } from "../../core/text.ts";
 import { labelOf, type Named } from "../../kinds/kinds.ts";
-import { ACCESS, type Access } from "../../protocol/wire.ts";
+import type { Access } from "../../protocol/wire.ts";
 import { asReader, type SignedIn } from "../identity/access.ts";
 import type { DbReader } from "../storage/db.ts";
-import { findPackages, type PackageRow, readableDependants } from "./packages.ts";
+import { findPackages, isWider, type PackageRow, readableDependants } from "./packages.ts";
 import { dependenciesOf, findRelease } from "./releases.ts";
 
 type WithAccess = Named & { readonly access: Access };
@@ -18,7 +18,7 @@ const describeMismatch = (dependant: WithAccess, needed: WithAccess): string =>
 /** Warns of each dependency that fewer people can read than can read `pkg`. */
 export const narrowerDependencies = (pkg: WithAccess, dependencies: readonly WithAccess[]): string[] =>
   dependencies
-    .filter(({ access }) => ACCESS.indexOf(access) > ACCESS.indexOf(pkg.access))
+    .filter(({ access }) => isWider(pkg.access, access))
     .map((dependency) => describeMismatch(pkg, dependency));
 
 /** Warns about the dependencies of the package's latest version. */

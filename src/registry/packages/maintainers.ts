@@ -6,7 +6,6 @@ import type { Named } from "../../kinds/kinds.ts";
 import { idOf, labelOf } from "../../kinds/kinds.ts";
 import type { GrantLevel, PackageAccess } from "../../protocol/company.ts";
 import type { Account, Caller, SignedIn } from "../identity/access.ts";
-import { asReader, authorize } from "../identity/access.ts";
 import { accountNamed } from "../identity/accounts.ts";
 import { record } from "../identity/audit.ts";
 import type { TeamRow } from "../identity/teams.ts";
@@ -14,7 +13,7 @@ import { isTeamLabel, teamLabel, teamNamed } from "../identity/teams.ts";
 import type { Database, DbReader, DbTransaction } from "../storage/db.ts";
 import { maintain } from "./maintenance.ts";
 import type { PackageRow } from "./packages.ts";
-import { findPackage } from "./packages.ts";
+import { findMaintained } from "./packages.ts";
 
 /** `name` is a user's, or "team:" and a team's. */
 export function setMaintainer(
@@ -136,9 +135,7 @@ export async function requireMaintainer(db: DbReader, row: PackageRow, removed: 
 
 /** Which teams may read a package is known only to those who can change it. */
 export async function listAccess(db: DbReader, caller: SignedIn, named: Named): Promise<PackageAccess> {
-  const row = await findPackage(db, asReader(caller), named);
-  authorize(caller, "package.maintain", row);
-  return accessTo(db, row);
+  return accessTo(db, await findMaintained(db, caller, named));
 }
 
 export async function accessTo(db: DbReader, { id, kind, name, access }: PackageRow): Promise<PackageAccess> {

@@ -4,7 +4,6 @@ import { KitbagError } from "../../core/errors.ts";
 import { preferred } from "../../core/versions.ts";
 import { idOf, labelOf, type Named } from "../../kinds/kinds.ts";
 import type { Access, PublishableKind } from "../../protocol/wire.ts";
-import { ACCESS } from "../../protocol/wire.ts";
 import type { Caller } from "../identity/access.ts";
 import { asReader, authorize, may, noSuchPackage, reviewersOf, type SignedIn } from "../identity/access.ts";
 import { record } from "../identity/audit.ts";
@@ -13,7 +12,7 @@ import { requestAccess, withdrawWidening } from "../reviews/requests.ts";
 import { reindex } from "../search/search-index.ts";
 import type { Database, DbTransaction } from "../storage/db.ts";
 import { dependantWarnings, dependencyWarnings } from "./access-warnings.ts";
-import { findPackage, lookUpPackage, type PackageRow } from "./packages.ts";
+import { findPackage, isWider, lookUpPackage, type PackageRow } from "./packages.ts";
 import { dependenciesOf, findRelease } from "./releases.ts";
 import type { RequestedState } from "./version-states.ts";
 import { TRANSITIONS } from "./version-states.ts";
@@ -110,7 +109,7 @@ export const setState = (
 /** Checks the access level that a maintainer asks for, and says whether a reviewer has to approve it first. */
 export function needsApproval(caller: Caller, row: PackageRow, access: Access): boolean {
   authorize(caller, "package.setAccess", { ...row, access, isChange: access !== row.access });
-  return caller.settings.reviewTeam !== undefined && ACCESS.indexOf(access) < ACCESS.indexOf(row.access);
+  return caller.settings.reviewTeam !== undefined && isWider(access, row.access);
 }
 
 export const awaitedAccess = (caller: Caller, row: PackageRow, access: Access): string =>

@@ -1,6 +1,7 @@
 import { idOf, type Named } from "../../kinds/kinds.ts";
-import type { Access, SearchResult } from "../../protocol/wire.ts";
+import { ACCESS, type Access, type SearchResult } from "../../protocol/wire.ts";
 import {
+  asReader,
   authorize,
   type Caller,
   noSuchPackage,
@@ -43,6 +44,13 @@ export async function findPackage(db: DbReader, caller: Caller, named: Named) {
   return row;
 }
 
+/** For reading what only a package's maintainers and admins may know. */
+export async function findMaintained(db: DbReader, caller: Caller, named: Named): Promise<PackageRow> {
+  const row = await findPackage(db, asReader(caller), named);
+  authorize(caller, "package.maintain", row);
+  return row;
+}
+
 /** Looks a package up whether or not the caller may read it. The result has what `authorize` needs to decide that. */
 export async function lookUpPackage(
   db: DbReader,
@@ -82,6 +90,10 @@ const packageByName = precompiled(
       .where("name", "=", param("name"))
       .where(param("kind"), "=", (eb) => eb.ref("kind")),
 );
+
+/** Whether more people can read at the level `access` than at the level `other`. */
+export const isWider = (access: Access, other: Access): boolean =>
+  ACCESS.indexOf(access) < ACCESS.indexOf(other);
 
 /** Who a reply is for, which decides whether a shared cache may keep it. */
 export const audienceOf = (row: PackageRow, ...releases: Pick<ReleaseRow, "state">[]): Access =>

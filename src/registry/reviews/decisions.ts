@@ -4,12 +4,12 @@ import { KitbagError } from "../../core/errors.ts";
 import { inRange } from "../../core/versions.ts";
 import { labelOf } from "../../kinds/kinds.ts";
 import type { Decision, Review } from "../../protocol/company.ts";
-import { ACCESS, type Access } from "../../protocol/wire.ts";
+import type { Access } from "../../protocol/wire.ts";
 import type { SignedIn } from "../identity/access.ts";
 import { authorize } from "../identity/access.ts";
 import { refundArchive } from "../identity/quota.ts";
 import { changeAccess, lockPackage, updateLatest } from "../packages/maintenance.ts";
-import type { PackageRow, ReleaseRow } from "../packages/packages.ts";
+import { isWider, type PackageRow, type ReleaseRow } from "../packages/packages.ts";
 import { dependenciesOf, findRelease, listReleases } from "../packages/releases.ts";
 import { approved } from "../packages/version-states.ts";
 import type { Database, DbReader, DbTransaction } from "../storage/db.ts";
@@ -110,7 +110,7 @@ async function widenAccess(
 ): Promise<void> {
   authorize(caller, "package.setAccess", { ...row, access, isChange: true });
   // Another request may have widened it further meanwhile.
-  if (ACCESS.indexOf(access) < ACCESS.indexOf(row.access)) await changeAccess(tx, caller, row, access);
+  if (isWider(access, row.access)) await changeAccess(tx, caller, row, access);
 }
 
 /** Nobody could install it, so its number is free again. `admin gc` removes its archive. */

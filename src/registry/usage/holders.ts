@@ -8,9 +8,9 @@ import { groupBy } from "../../core/values.ts";
 import type { Named } from "../../kinds/kinds.ts";
 import type { Holder, Recall } from "../../protocol/usage.ts";
 import type { Caller, SignedIn } from "../identity/access.ts";
-import { asReader, authorize, readerTypeOf } from "../identity/access.ts";
+import { readerTypeOf } from "../identity/access.ts";
 import { visibleTo } from "../identity/visibility.ts";
-import { findPackage } from "../packages/packages.ts";
+import { findMaintained } from "../packages/packages.ts";
 import type { DbReader } from "../storage/db.ts";
 import { timeOf } from "../storage/db.ts";
 import type { Tables } from "../storage/tables.ts";
@@ -57,8 +57,7 @@ export async function holdingsOf(db: DbReader, packages: Expression<SqlBool>): P
 
 /** Only a package's maintainers and admins may know who uses it. */
 export async function holdersOf(db: DbReader, caller: SignedIn, named: Named): Promise<Holder[]> {
-  const row = await findPackage(db, asReader(caller), named);
-  authorize(caller, "package.maintain", row);
+  const row = await findMaintained(db, caller, named);
   const holdings = await holdingsOf(db, expressionBuilder<Tables, "packages">()("packages.id", "=", row.id));
   return holdings.map(({ packageId, projectId, ...holder }) => holder);
 }

@@ -6,9 +6,8 @@ import { JobKey, NewPublisher, Publisher } from "../../../protocol/company.ts";
 import { text } from "../../../protocol/wire.ts";
 import { tradeJobToken } from "../../ci/job-keys.ts";
 import { addPublisher, publishersOf, removePublisher } from "../../ci/publishers.ts";
-import { asReader, authorize } from "../../identity/access.ts";
 import type { PackageRow } from "../../packages/packages.ts";
-import { findPackage } from "../../packages/packages.ts";
+import { findMaintained } from "../../packages/packages.ts";
 import type { DbReader } from "../../storage/db.ts";
 import type { HttpRoute } from "../route.ts";
 import { route } from "../route.ts";
@@ -24,11 +23,7 @@ export const PUBLISHER_ROUTES: readonly HttpRoute[] = [
     summary: "The CI jobs that may publish a package",
     needs: "key",
     gives: Publishers,
-    async handle({ db, caller, params }) {
-      const row = await findPackage(db, asReader(caller), namedIn(params));
-      authorize(caller, "package.maintain", row);
-      return reply(db, row);
-    },
+    handle: async ({ db, caller, params }) => reply(db, await findMaintained(db, caller, namedIn(params))),
   }),
   route("POST", PUBLISHERS, {
     summary: "Trust a job",
