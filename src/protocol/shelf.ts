@@ -1,15 +1,10 @@
 /** What the shelf's routes take and give. People read "exemplar" where the wire says "vos". */
 import * as z from "zod";
 import { SHELF } from "../core/limits.ts";
-import { Time, text } from "./wire.ts";
+import { oneLine, Time, text } from "./wire.ts";
 
 export const Id = text(64);
 const FolderId = z.string().nullable().describe("A folder's id");
-const oneLine = (limit: number): z.ZodString =>
-  text(limit)
-    .trim()
-    .min(1, "must not be empty")
-    .regex(/^[^\p{Cc}\u2028\u2029]*$/u, "must be one line");
 
 export const Folder = z.object({
   id: z.string(),

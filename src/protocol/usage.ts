@@ -1,7 +1,7 @@
 /** What the routes for mirrors, reports and recalls take and give. */
 import * as z from "zod";
 import { DIGEST } from "../core/tree.ts";
-import { MirrorOrigin, PublishableKind, Time, text } from "./wire.ts";
+import { MirrorOrigin, oneLine, PublishableKind, Time } from "./wire.ts";
 
 export const Mirror = z.object({
   kind: PublishableKind,
@@ -13,10 +13,7 @@ export const Mirror = z.object({
   rejected: z.array(z.string()).describe("The digests that a reviewer has rejected"),
 });
 
-export const ProjectName = text(200)
-  .trim()
-  .min(1, "must not be empty")
-  .regex(/^[^\p{Cc}\u2028\u2029]*$/u, "must be one line");
+export const ProjectName = oneLine(200);
 
 export const Report = z.object({
   project: ProjectName,

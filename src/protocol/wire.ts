@@ -16,6 +16,12 @@ export const text = (limit: number): z.ZodString =>
     .max(limit)
     .regex(/^[^\0]*$/, "must not hold a NUL");
 
+export const oneLine = (limit: number): z.ZodString =>
+  text(limit)
+    .trim()
+    .min(1, "must not be empty")
+    .regex(/^[^\p{Cc}\u2028\u2029]*$/u, "must be one line");
+
 export const Failure = z.object({
   error: z.object({ code: z.string(), message: z.string(), hint: z.string() }),
 });

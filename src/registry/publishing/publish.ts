@@ -3,7 +3,6 @@
 import { promisify } from "node:util";
 import { gzip } from "node:zlib";
 import { KitbagError } from "../../core/errors.ts";
-import { oneLine } from "../../core/text.ts";
 import { sha256, type Tree } from "../../core/tree.ts";
 import { idOf, KINDS, labelOf, type Named } from "../../kinds/kinds.ts";
 import { tarOf } from "../../pack/archive.ts";
@@ -32,7 +31,7 @@ import { listReleases } from "../packages/releases.ts";
 import type { Registry } from "../registry.ts";
 import { requestAccess, requestReview, withdrawWidening } from "../reviews/requests.ts";
 import { termsOfPackage } from "../search/search-terms.ts";
-import type { DbTransaction } from "../storage/db.ts";
+import { type DbTransaction, storableLine } from "../storage/db.ts";
 import { chooseVersion, declaredVersion } from "./choose-version.ts";
 import { attachEvals } from "./eval-summaries.ts";
 import { accessWarnings, mirrorWarnings, stateWarnings } from "./publish-warnings.ts";
@@ -60,6 +59,8 @@ interface PublishRequest extends Named {
 
 /** A package of up to this many bytes is checked in a few milliseconds, so it needs no worker thread. */
 const MAX_INLINE_CHECK_BYTES = 64 << 10;
+/** A longer description or licence is cut. */
+const LONGEST_FIELD = 4096;
 
 /** Thrown to roll back the transaction of a dry run. */
 class DryRunResult {
@@ -215,8 +216,8 @@ function contentColumns(upload: PublishRequest, { description, ...own }: Accepte
   );
   return {
     digest: tree.digest,
-    license: license ? storable(license) : null,
-    description: storable(description),
+    license: license ? storableLine(license, LONGEST_FIELD) : null,
+    description: storableLine(description, LONGEST_FIELD),
     files: JSON.stringify(files),
     terms: termsOfPackage(name, description, entry?.bytes),
     ...upstreamColumns(upload),
@@ -228,5 +229,3 @@ const upstreamColumns = ({ upstream, tree, receivedDigest = tree.digest }: Publi
   upstream: upstream ? JSON.stringify(upstream) : null,
   upstream_digest: upstream && receivedDigest !== tree.digest ? receivedDigest : null,
 });
-
-const storable = (text: string): string => oneLine(text.replaceAll("\0", "")).slice(0, 4096);

@@ -10,12 +10,13 @@ import { KitbagError } from "../../core/errors.ts";
 import { isRecipeName } from "../../core/files/file-types.ts";
 import { readFrontmatter } from "../../core/files/frontmatter.ts";
 import { SHELF } from "../../core/limits.ts";
-import { formatBytes, grouped, oneLine } from "../../core/text.ts";
+import { formatBytes, grouped } from "../../core/text.ts";
 import { sha256 } from "../../core/tree.ts";
 import { textAt } from "../../core/values.ts";
 import { lostBlob } from "../packages/contents.ts";
 import { overLimit } from "../packages/receive.ts";
 import { type Blobs, type ReceivedBlob, readBlob } from "../storage/blobs.ts";
+import { storableLine } from "../storage/db.ts";
 import type { RowOf } from "../storage/tables.ts";
 
 export type Content = ReceivedBlob;
@@ -71,7 +72,7 @@ function readRecipe(filename: string, bytes: Buffer): RecipeText {
     );
   const { fields } = readFrontmatter(Buffer.from(body));
   const [name = null, description = null] = ["name", "description"].map(
-    (key) => oneLine(textAt(fields, key)?.replaceAll("\0", "") ?? "").slice(0, 2000) || null,
+    (key) => storableLine(textAt(fields, key) ?? "", 2000) || null,
   );
   return { name, description, body };
 }

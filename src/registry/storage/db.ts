@@ -17,6 +17,7 @@ import {
   SqliteQueryCompiler,
   sql,
 } from "kysely";
+import { oneLine } from "../../core/text.ts";
 import type { Tables } from "./tables.ts";
 
 export interface DbReader
@@ -102,3 +103,7 @@ export async function lockDatabase(tx: DbTransaction): Promise<void> {
 }
 
 export const timeOf = (ms: number): string => new Date(ms).toISOString();
+
+/** Text from outside, as one short line. PostgreSQL cannot store a NUL. */
+export const storableLine = (text: string, longest: number): string =>
+  oneLine(text.replaceAll("\0", "")).slice(0, longest);
