@@ -113,13 +113,18 @@ export async function countedSearch(
   };
 }
 
+/** `words` leaves out the common ones, unless the query has no others. */
+export function wordsOfQuery(q: string): { all: string[]; words: string[]; isShort: boolean } {
+  const all = wordsIn(q);
+  const significant = all.filter((word) => !isCommon(word));
+  const words = (significant.length > 0 ? significant : all).slice(0, MAX.words);
+  return { all, words, isShort: words.length <= SHORT };
+}
+
 /** Returns the best matches first: at least `wanted` of them, if there are that many. */
 async function rank(db: DbReader, caller: Caller, query: SearchQuery, wanted: number): Promise<Match[]> {
   const { userId, filter } = filterFor(caller, query.kind);
-  const all = wordsIn(query.q);
-  const significant = all.filter((word) => !isCommon(word));
-  const words = (significant.length > 0 ? significant : all).slice(0, MAX.words);
-  const isShort = words.length <= SHORT;
+  const { all, words, isShort } = wordsOfQuery(query.q);
   const terms = await termsFor(db, words, isShort);
   if (terms.length === 0) return [];
 
