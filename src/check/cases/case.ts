@@ -45,6 +45,8 @@ export interface OutcomeCase {
 
 export type Case = TriggerCase | OutcomeCase;
 
+export const idOfCase = ({ type, name }: Case): string => `${type} ${name}`;
+
 /** What is wrong with a case. `file` is a path in the package. */
 export class CaseFault extends Error {
   constructor(

@@ -16,7 +16,7 @@ import { lineAt } from "../../core/toml/toml.ts";
 import type { TreeFile } from "../../core/tree.ts";
 import { isFields, textAt, valueAt } from "../../core/values.ts";
 import type { Case, OutcomeCase, TriggerCase } from "./case.ts";
-import { CASE_LIMITS, CASES_FOLDER, CaseFault, caseText, filesAt, orFault } from "./case.ts";
+import { CASE_LIMITS, CASES_FOLDER, CaseFault, caseText, filesAt, idOfCase, orFault } from "./case.ts";
 import { objectShape, readGrader, sentenceGrader, someText } from "./graders.ts";
 
 type JsonPath = readonly (string | number)[];
@@ -104,10 +104,10 @@ export function readJsonCases(
       const cases = isTriggers
         ? [triggerCase(value, fail)]
         : casesOfEntry(value, at, files, usualTools, fail);
-      for (const { type, name } of cases) {
-        if (seen.has(`${type} ${name}`))
-          throw fail([], `has the same ${type === "trigger" ? "query" : "id"} as an earlier one`);
-        seen.add(`${type} ${name}`);
+      for (const one of cases) {
+        if (seen.has(idOfCase(one)))
+          throw fail([], `has the same ${one.type === "trigger" ? "query" : "id"} as an earlier one`);
+        seen.add(idOfCase(one));
       }
       return cases;
     }),

@@ -5,7 +5,7 @@ import { baseOf, isAtOrBelow, joinPath, parentOf } from "../../core/paths.ts";
 import type { TreeFile } from "../../core/tree.ts";
 import { entryFileIn } from "../../kinds/kinds.ts";
 import type { Case } from "./case.ts";
-import { CASE_LIMITS, CASES_FOLDER, CaseFault, filesAt, orFault } from "./case.ts";
+import { CASE_LIMITS, CASES_FOLDER, CaseFault, filesAt, idOfCase, orFault } from "./case.ts";
 import { CASE_FILES, readCaseFolder } from "./case-folder.ts";
 import { readJsonCases } from "./json-cases.ts";
 
@@ -48,8 +48,6 @@ export function readCases(files: readonly TreeFile[]): { cases: Case[]; faults: 
     faults: found.filter((one) => one instanceof CaseFault),
   };
 }
-
-export const idOfCase = ({ type, name }: Case): string => `${type} ${name}`;
 
 /** A case of evals.json may write files. It gets a shell only where the skill has scripts, or asks for one itself. */
 function usualTools(files: readonly TreeFile[]): string[] {

@@ -160,10 +160,7 @@ function authoredPackage(
     folder: join(root, path),
     shown: published.show(path),
     isRepository: exists(join(root, path, ".git")),
-    read: (packedOnly) =>
-      read(packedOnly).catch((error: unknown) =>
-        isError(error, ...FAULTS_OF_ONE_PACKAGE) ? error : Promise.reject(error),
-      ),
+    read: (packedOnly) => read(packedOnly).catch(asPackageFault),
     fetch: () => source.fetch(candidate),
     async publishable() {
       const { canonical, summary } = await source.fetch(candidate);
@@ -171,6 +168,12 @@ function authoredPackage(
       return { summary, tree, leftOut: isLoose || madeFrom ? [] : await leftOutOf(path, "", [path]) };
     },
   };
+}
+
+/** For a `catch`: gives back an error that is about one package alone, and throws any other. */
+export function asPackageFault(error: unknown): KitbagError {
+  if (isError(error, ...FAULTS_OF_ONE_PACKAGE)) return error;
+  throw error;
 }
 
 /** The packages in several paths. A package that two of the paths lead to is listed once. */

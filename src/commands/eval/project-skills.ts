@@ -2,8 +2,8 @@
 
 import { join } from "node:path";
 import type { Case } from "../../check/cases/case.ts";
-import { CASES_FOLDER, filesAt } from "../../check/cases/case.ts";
-import { idOfCase, readCases } from "../../check/cases/read-cases.ts";
+import { CASES_FOLDER, filesAt, idOfCase } from "../../check/cases/case.ts";
+import { readCases } from "../../check/cases/read-cases.ts";
 import { checkEntry } from "../../check/check-entry.ts";
 import { foldersOf } from "../../clients/client-folders.ts";
 import { KitbagError } from "../../core/errors.ts";

@@ -13,6 +13,7 @@ import { isSameValue } from "../../core/toml/field-changes.ts";
 import { isFields, valueAt } from "../../core/values.ts";
 import { exists, listFolder, lstat, readIfPresent, realPath } from "../../host/files.ts";
 import type { KindName } from "../../kinds/kinds.ts";
+import { CLAUDE_MANIFEST } from "../../kinds/plugins/parts.ts";
 import { OTHER_FOLDERS } from "../import/folders.ts";
 
 export interface Found {
@@ -24,7 +25,6 @@ export interface Found {
 }
 
 const DEEPEST = 6;
-const PLUGIN_MANIFEST = ".claude-plugin/plugin.json";
 const OPENCODE_FILES = [
   "opencode.json",
   "opencode.jsonc",
@@ -208,7 +208,7 @@ function inSettings(
 export function skillsBelow(folder: string, depth = 0): Found[] {
   return listFolder(folder).flatMap(({ name }): Found[] => {
     const path = join(folder, name);
-    if (exists(join(path, PLUGIN_MANIFEST))) return [{ kind: "plugin", name, path }];
+    if (exists(join(path, CLAUDE_MANIFEST))) return [{ kind: "plugin", name, path }];
     if (exists(join(path, "SKILL.md"))) return [{ kind: "skill", name, path }];
     return depth < DEEPEST && name !== "node_modules" && isFolder(path) ? skillsBelow(path, depth + 1) : [];
   });

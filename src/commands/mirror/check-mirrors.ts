@@ -1,5 +1,5 @@
 /** Compares mirrored packages with their upstreams. Only this machine fetches; the registry never does. */
-import { FAULTS_OF_ONE_PACKAGE, isError, KitbagError } from "../../core/errors.ts";
+import { isError, KitbagError } from "../../core/errors.ts";
 import { isLoopback } from "../../core/registry-url.ts";
 import type { SourceSpec } from "../../core/source-spec.ts";
 import { isGenerated, isRefName, parseSource } from "../../core/source-spec.ts";
@@ -11,6 +11,7 @@ import type { Locked } from "../../project/lock.ts";
 import type { Mirror } from "../../protocol/usage.ts";
 import type { Source, Upstream } from "../../sources/source.ts";
 import type { Sources } from "../../sources/sources.ts";
+import { asPackageFault } from "../authoring/authored.ts";
 import type { OutsidePackage } from "./outside-packages.ts";
 import { outsidePackage } from "./outside-packages.ts";
 
@@ -120,7 +121,7 @@ async function compare(
       message: `${address} no longer leads to ${commit?.slice(0, 7)}, since ${what}`,
     };
   }
-  const digest = next && (await next.publishable().then(({ tree }) => tree.digest, unlessFaultOfOne));
+  const digest = next && (await digestOrFault(next));
   if (!next || digest === mirror.digest)
     return { ...state, status: tooYoung ? "held" : "current", message: tooYoung };
   if (digest instanceof KitbagError && digest.code === "POLICY_DENIED")
@@ -138,10 +139,8 @@ async function compare(
 }
 
 /** A package that has broken upstream has still moved. Sending it then says what is wrong. */
-function unlessFaultOfOne(error: unknown): KitbagError {
-  if (isError(error, ...FAULTS_OF_ONE_PACKAGE)) return error;
-  throw error;
-}
+const digestOrFault = (pkg: OutsidePackage): Promise<string | KitbagError> =>
+  pkg.publishable().then(({ tree }) => tree.digest, asPackageFault);
 
 const sourceAsMirrored = (sources: Sources, mirror: Mirror): Promise<Source> =>
   sources.openLocked(
@@ -182,5 +181,5 @@ async function wasThere(sources: Sources, mirror: Mirror): Promise<boolean> {
   const { kind, name, upstream } = mirror;
   const source = await sourceAsMirrored(sources, mirror);
   const earlier = outsidePackage(sources, source, { kind, name, path: upstream.path, description: "" });
-  return (await earlier.publishable().then(({ tree }) => tree.digest, unlessFaultOfOne)) === mirror.digest;
+  return (await digestOrFault(earlier)) === mirror.digest;
 }

@@ -2,7 +2,7 @@
 
 import type { License } from "../../check/policy/licenses.ts";
 import { ownLicense } from "../../check/policy/licenses.ts";
-import { FAULTS_OF_ONE_PACKAGE, isError, KitbagError } from "../../core/errors.ts";
+import { KitbagError } from "../../core/errors.ts";
 import { leftOutByName } from "../../core/files/left-out.ts";
 import { absolutePath } from "../../core/paths.ts";
 import { parseSource } from "../../core/source-spec.ts";
@@ -27,7 +27,7 @@ import { prefetchPackages } from "../../sources/snapshot-source.ts";
 import type { Candidate, MinimumAge, Source } from "../../sources/source.ts";
 import { propertiesOf } from "../../sources/source-types.ts";
 import type { Sources } from "../../sources/sources.ts";
-import type { AuthoredPackage } from "../authoring/authored.ts";
+import { type AuthoredPackage, asPackageFault } from "../authoring/authored.ts";
 import { selectPackages } from "../install/select.ts";
 
 export interface OutsidePackage extends AuthoredPackage {
@@ -169,8 +169,7 @@ export function outsidePackage(sources: Sources, source: Source, candidate: Cand
           diagnostics: (await fetch()).diagnostics,
         };
       } catch (error) {
-        if (isError(error, ...FAULTS_OF_ONE_PACKAGE)) return error;
-        throw error;
+        return asPackageFault(error);
       }
     },
     allFiles: async () => (await fetch()).canonical.files.filter((file) => !leftOutByName(file.path)),
