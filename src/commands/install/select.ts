@@ -123,7 +123,7 @@ function withoutInternal(
   return rest;
 }
 
-/** One package of each name among `offers`, apart from those that the user named. */
+/** One package of each name among `candidates`, apart from those that the user named. */
 function selectEach(
   ctx: Context,
   listing: SourceListing,
@@ -186,17 +186,17 @@ async function selectUnnamed(
     .filter((candidate) => !candidate.broken && !usual.includes(candidate));
   // A repository that is one plugin is most likely wanted whole.
   const [only] = listing.plugins.length === 1 ? others.filter(isPlugin) : [];
-  const rows = [...new Set([...(only ? [only] : []), ...usable, ...others])].map((candidate) => ({
+  const offered = [...new Set([...(only ? [only] : []), ...usable, ...others])];
+  const choices = offered.map((candidate, index) => ({
+    value: String(index),
     label: isShared.has(candidate) ? `${labelOf(candidate)} (${candidate.path})` : labelOf(candidate),
     hint: candidate.description,
-    candidates: [candidate],
   }));
-  const choices = rows.map(({ label, hint }, index) => ({ value: String(index), label, hint }));
   const answers = await choose(
     `Which ${nounFor(usable).replace(/ry$/, "rie")}s from ${listing.label}?`,
     choices,
   );
-  const chosen = answers.flatMap((index) => rows[Number(index)]?.candidates ?? []);
+  const chosen = answers.flatMap((index) => offered[Number(index)] ?? []);
   return select(
     listing,
     namesakes(listing)

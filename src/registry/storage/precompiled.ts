@@ -18,7 +18,7 @@ class Placeholder<Input> {
  * `build` is called once for each dialect and `shape`. The shape is what changes the SQL itself, such as a sort order,
  * and must have few possible values. Everything else is input:
  *
- *     const userByName = precompiled((db, param: Param<{ name: string }>) =>
+ *     const userByName = precompiled((db, param: QueryParameter<{ name: string }>) =>
  *       db.selectFrom("users").selectAll().where("name", "=", param("name")));
  *     await userByName.first(db, { name: "ann" });
  */
