@@ -463,7 +463,7 @@ describe("output", () => {
     expect(stderr).toMatch(message);
   });
 
-  test("every command's help has examples", async () => {
+  test("every command's help has examples", { tags: ["long"] }, async () => {
     const box = new Sandbox();
     const commands = [...(await box.ok("--help")).stdout.matchAll(/^ {2}([a-z]+)(?:, \w+)? {2,}[A-Z]/gm)].map(
       ([, name]) => name,

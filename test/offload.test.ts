@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import { Offload, TooHeavy } from "../src/host/offload.ts";
 import { CHECKOUT, scratch } from "./support/sandbox.ts";
 
-test("a job that never ends is stopped, and the next one runs", async () => {
+test("a job that never ends is stopped, and the next one runs", { tags: ["long"] }, async () => {
   const outfile = join(scratch(), "worker.cjs");
   const contents = `
     import { answerWith } from "./src/host/offload.ts";

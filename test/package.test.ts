@@ -63,7 +63,9 @@ async function expectWorks(box, command, ...first) {
 }
 
 describe("kitbag works", { timeout: 600_000 }, () => {
-  test("from the README's first command on a fresh clone, and in the folder that npm was started in", async (context) => {
+  test("from the README's first command on a fresh clone, and in the folder that npm was started in", {
+    tags: ["long"],
+  }, async (context) => {
     const box = new Sandbox();
     const { dir } = freshClone(context, box);
     const [, line] = /^npm (start -- .*?)\s*(#.*)?$/m.exec(readFileSync(join(dir, "README.md"), "utf8"));
@@ -90,16 +92,20 @@ describe("kitbag works", { timeout: 600_000 }, () => {
     expect(box.names(".agents/skills")).toEqual(EXAMPLES);
   });
 
-  test.for(["tarball", "git URL"])("installed from a %s, with the checkout gone", async (way, context) => {
-    const box = new Sandbox();
-    const { dir, url } = freshClone(context, box);
-    const pack = async () =>
-      join(box.root, (await npm(dir, "pack", "--silent", "--pack-destination", box.root)).trim());
-    const source = way === "tarball" ? [await pack()] : ["--install-links", `git+${url}`];
-    await npm(box.project, "install", "--global", "--prefix", join(box.root, "prefix"), ...source);
-    box.delete(dir);
-    await expectWorks(box, join(box.root, "prefix/bin/kitbag"));
-  });
+  test.for(["tarball", "git URL"])(
+    "installed from a %s, with the checkout gone",
+    { tags: ["long"] },
+    async (way, context) => {
+      const box = new Sandbox();
+      const { dir, url } = freshClone(context, box);
+      const pack = async () =>
+        join(box.root, (await npm(dir, "pack", "--silent", "--pack-destination", box.root)).trim());
+      const source = way === "tarball" ? [await pack()] : ["--install-links", `git+${url}`];
+      await npm(box.project, "install", "--global", "--prefix", join(box.root, "prefix"), ...source);
+      box.delete(dir);
+      await expectWorks(box, join(box.root, "prefix/bin/kitbag"));
+    },
+  );
 
   test("on Node 24", async (context) => {
     const node = join(CHECKOUT, ".tools/peers/node_modules/node/bin/node");

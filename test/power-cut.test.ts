@@ -5,7 +5,6 @@ import { describe, expect, test } from "vitest";
 import { sandboxOnDisk } from "./support/disk.ts";
 import { pack } from "./support/packages.ts";
 import { CHECKOUT, Sandbox, scratch, skill, snapshot } from "./support/sandbox.ts";
-import { IS_FULL_RUN } from "./support/tools.ts";
 import { alpha, FILE, UPSTREAM } from "./support/upstream.ts";
 
 const MINE = "Written by the user.";
@@ -198,7 +197,7 @@ describe("a power cut after", { timeout: 600_000 }, () => {
 
 describe("a power cut at every step of", { timeout: 900_000 }, () => {
   const names = ["a first add", "an update that merges", "a patch", "a disable", "a forced install"];
-  test.for(IS_FULL_RUN ? names : names.slice(0, 1))("%s", async (name, context) => {
+  test.for(names)("%s", { tags: ["long"] }, async (name, context) => {
     const { box, disk } = sandboxOnDisk(context);
     const command = await COMMANDS[name](box);
     // With the source in the cache, the steps are only those that change the project.

@@ -286,7 +286,9 @@ test.each([
   });
 });
 
-test("a preset is published, installed by its range with its registry's packages, and updated", async (context) => {
+test("a preset is published, installed by its range with its registry's packages, and updated", {
+  tags: ["long"],
+}, async (context) => {
   const registry = await Registry.start("sqlite", context);
   await registry.publish("skills/review", { version: "1.0.0" });
   await registry.publish("skills/extra", { version: "1.0.0" });

@@ -39,6 +39,7 @@ async function company() {
 }
 
 test("twelve repositories and a monorepo follow a preset that gains a rule and drops a skill", {
+  tags: ["long"],
   timeout: 240_000,
 }, async () => {
   const { platform, base, adopt } = await company();
@@ -88,6 +89,7 @@ test("twelve repositories and a monorepo follow a preset that gains a rule and d
 
 test.for(["github", "gitlab"])(
   "on %s, the job keeps one request, refreshes it, and closes it when nothing is left",
+  { tags: ["long"] },
   async (ci) => {
     const { base, adopt } = await company();
     const { git, job, requests } = await adopt("app", { ci });
@@ -109,7 +111,9 @@ test.for(["github", "gitlab"])(
   },
 );
 
-test("the job runs no package's command, the gate waits for a changed one, and a reviewer's commit stays", async () => {
+test("the job runs no package's command, the gate waits for a changed one, and a reviewer's commit stays", {
+  tags: ["long"],
+}, async () => {
   const { platform, base, adopt } = await company();
   const { url, git, job, requests } = await adopt("app", {
     files: { "kitbag.toml": 'copies = "ignored"\n' },

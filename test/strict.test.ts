@@ -180,7 +180,9 @@ describe('`copies = "ignored"`', () => {
   });
 });
 
-test("a deleted entry in a client's file fails too, and so does a command that only came with the clone", async () => {
+test("a deleted entry in a client's file fails too, and so does a command that only came with the clone", {
+  tags: ["long"],
+}, async () => {
   const { box } = await equipped('copies = "committed"\n');
   await box.add(box.repo(pack("skills/tool", { mcp: { tool: { command: "tool-server" } } }), "tool").url);
   box.delete("AGENTS.md");

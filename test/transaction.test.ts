@@ -463,7 +463,9 @@ describe("a disk that fails", { timeout: 600_000 }, () => {
     },
   );
 
-  test("without /proc, a silent holder of the mutex is waited for while it is suspended, and not once its id is another's", async (context) => {
+  test("without /proc, a silent holder of the mutex is waited for while it is suspended, and not once its id is another's", {
+    tags: ["long"],
+  }, async (context) => {
     const box = new Sandbox({ ...skills("one/one") });
     const bundled = buildSync({
       entryPoints: [join(CHECKOUT, "src/host/mutex.ts")],
@@ -548,7 +550,9 @@ describe("a disk that fails", { timeout: 600_000 }, () => {
   });
 });
 
-test("a target on another file system is staged there, outside the folder that the client reads", async (context) => {
+test("a target on another file system is staged there, outside the folder that the client reads", {
+  tags: ["long"],
+}, async (context) => {
   const box = new Sandbox(skills("src/alpha"));
   if (
     statSync("/dev/shm", { throwIfNoEntry: false })?.dev === statSync(box.root).dev ||

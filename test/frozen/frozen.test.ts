@@ -7,7 +7,7 @@ import { namesOffered } from "../support/surface.ts";
 import { freeze } from "./freeze.ts";
 import { FROZEN, machine, releases, runStep } from "./replay.ts";
 
-const LONG = { timeout: 600_000 };
+const SLOW = { timeout: 600_000 };
 const rowsOf = (...path) =>
   readFileSync(join(FROZEN, ...path), "utf8")
     .trim()
@@ -15,7 +15,7 @@ const rowsOf = (...path) =>
     .map((line) => JSON.parse(line));
 const lost = (then, now = []) => then.filter((one) => !now.includes(one));
 
-if (import.meta.env.MODE === "freeze") test("this version is frozen", LONG, freeze);
+if (import.meta.env.MODE === "freeze") test("this version is frozen", SLOW, freeze);
 
 describe.each(releases())("of release %s", (release) => {
   const archive = join(FROZEN, release, "stored.tar.gz");
@@ -28,7 +28,9 @@ describe.each(releases())("of release %s", (release) => {
     }
   });
 
-  test("its script gets the same exit codes, keys and stored values from its files", LONG, async () => {
+  // A quick run replays only the oldest release, which is the furthest from today's code.
+  const options = { ...SLOW, tags: release === releases()[0] ? [] : ["long"] };
+  test("its script gets the same exit codes, keys and stored values from its files", options, async () => {
     const registry = await machine(archive);
     for (const step of rowsOf(release, "script.jsonl")) {
       const { code, claims, said } = await runStep(registry, step);

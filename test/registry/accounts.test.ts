@@ -1,4 +1,5 @@
 /** The first admin, passwords, keys, maintainers and the audit log. */
+
 import { describe, expect, test } from "vitest";
 import { needing } from "../support/packages.ts";
 import { BACK_ENDS, Registry } from "../support/registry.ts";
@@ -13,7 +14,9 @@ function logIn(box, url, name, password) {
 }
 
 describe.for(BACK_ENDS)("on %s", (backEnd) => {
-  test("the first start's link makes the admin once, who can sign in and out, and no secret is stored or logged", async (context) => {
+  test("the first start's link makes the admin once, who can sign in and out, and no secret is stored or logged", {
+    tags: ["long"],
+  }, async (context) => {
     const registry = await Registry.on(backEnd, context);
     Object.assign(registry, await registry.serve());
     const [path, token] = /\/setup\?token=(\S+)/.exec(registry.printed);
@@ -55,7 +58,9 @@ describe.for(BACK_ENDS)("on %s", (backEnd) => {
     for (const secret of [token, key, "correct horse"]) expect(kept).not.toContain(secret);
   });
 
-  test("failed sign-ins are limited across servers, for that name alone", async (context) => {
+  test("failed sign-ins are limited across servers, for that name alone", {
+    tags: ["long"],
+  }, async (context) => {
     const registry = await Registry.start(backEnd, context);
     const urls = [registry.url, (await registry.serve()).url];
     const { link } = await registry.admin("user link ann");

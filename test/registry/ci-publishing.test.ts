@@ -26,6 +26,7 @@ async function withHost(backEnd, context, flags = []) {
 
 test.for(BACK_ENDS)(
   "on %s, a trusted job publishes its own packages alone, and the version says where from",
+  { tags: ["long"] },
   async (backEnd, context) => {
     const { host, registry, job, ann } = await withHost(backEnd, context);
     for (const name of ["pdf", "other"]) await registry.publish(`skills/${name}`);
@@ -98,6 +99,7 @@ test("a GitLab job publishes a first version, where the registry takes nothing e
 
 test.for(BACK_ENDS)(
   "on %s, a wrong, expired or replayed token is refused and logged",
+  { tags: ["long"] },
   async (backEnd, context) => {
     const { host, registry, trade, ann } = await withHost(backEnd, context);
     const token = (claims, key) => host.github(registry.url, claims, key);

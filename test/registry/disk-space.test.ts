@@ -107,7 +107,9 @@ async function onSmallDisk(context) {
   return Object.assign(registry, await registry.serve());
 }
 
-test("uploads stop before the disk is full, health says so, and disabling the account frees it", async (context) => {
+test("uploads stop before the disk is full, health says so, and disabling the account frees it", {
+  tags: ["long"],
+}, async (context) => {
   const registry = await onSmallDisk(context);
   const sam = { key: await registry.user("sam") };
   await registry.publish("skills/a");

@@ -70,7 +70,9 @@ test("a role's dependencies are solved in one round trip, going back where they 
   await other.ok("verify");
 });
 
-test("an entry stays where it is locked unless a new package needs it elsewhere in its range", async () => {
+test("an entry stays where it is locked unless a new package needs it elsewhere in its range", {
+  tags: ["long"],
+}, async () => {
   const { box } = await withVersions(GRAPH);
   await box.add("git@^1");
   await box.add("review");
@@ -95,7 +97,7 @@ test("an entry stays where it is locked unless a new package needs it elsewhere 
   ]);
 });
 
-test("outdated, diff, update, pin, patch and --as work as for any source", async () => {
+test("outdated, diff, update, pin, patch and --as work as for any source", { tags: ["long"] }, async () => {
   const body = (last) => ({ body: `One.\n\nTwo.\n\n${last}` });
   const { registry, box } = await withVersions([
     ["skills/lib", undefined],
@@ -127,7 +129,9 @@ test("outdated, diff, update, pin, patch and --as work as for any source", async
   expect(await other.json("info a@2")).toMatchObject({ version: "2.0.0", state: null });
 });
 
-test("a package from git gets what its own source lacks from the registry, and a page's URL names another registry", async () => {
+test("a package from git gets what its own source lacks from the registry, and a page's URL names another registry", {
+  tags: ["long"],
+}, async () => {
   const { box } = await withVersions(GRAPH);
   const second = await Registry.start();
   await second.publish("skills/extra", { access: "public" });
@@ -179,7 +183,9 @@ test("a yank spares locks and stops new installs; a recall fails them, cached or
   await fresh.add("a@1.1.0");
 });
 
-test("a mirror cannot change the bytes, a busy registry is tried again, and one that is down stops no cached install", async () => {
+test("a mirror cannot change the bytes, a busy registry is tried again, and one that is down stops no cached install", {
+  tags: ["long"],
+}, async () => {
   const { registry, box } = await withVersions([["skills/a", "1.0.0"]]);
   const answers = [
     [429, { "retry-after": "1" }],

@@ -1,4 +1,5 @@
 /** The registry as a plugin marketplace, fetched by real git and by the real Claude Code, Codex and Copilot. */
+
 import { statSync } from "node:fs";
 import { gzipSync } from "node:zlib";
 import fc from "fast-check";
@@ -48,6 +49,7 @@ const buildsOf = async (registry) =>
 
 test.for(BACK_ENDS)(
   "on %s, each caller gets what they may read, and nothing pending, yanked or recalled",
+  { tags: ["long"] },
   async (backEnd, context) => {
     const registry = await Registry.start(backEnd, context);
     const [sam, tess] = [await registry.user("sam"), await registry.user("tess")];
@@ -123,7 +125,9 @@ test("the same content is one commit on every server, is built once, and a part'
   ).toBe(first.commit);
 });
 
-test("a preset is one plugin, which says what it lacks, and a published plugin goes whole", async () => {
+test("a preset is one plugin, which says what it lacks, and a published plugin goes whole", {
+  tags: ["long"],
+}, async () => {
   const registry = await Registry.start(undefined, undefined, "--name acme");
   const box = registry.use(
     new Sandbox({

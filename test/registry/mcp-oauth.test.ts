@@ -1,4 +1,5 @@
 /** An MCP client signs in through the browser: by hand, in Chromium, and as the real Codex. */
+
 import { createHash } from "node:crypto";
 import { expect, test } from "vitest";
 import { beside } from "../support/beside.ts";
@@ -131,6 +132,7 @@ test("a request for another site, resource or client is refused and logged, and 
 
 test.for([true, false])(
   "in Chromium, with scripts %s, a person signs in and answers the client",
+  { tags: ["long"] },
   async (javaScriptEnabled, context) => {
     const { registry, authorizePath, trade } = await withClient();
     const client = await serve((_request, response) => response.end("Done"));

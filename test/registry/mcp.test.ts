@@ -74,7 +74,9 @@ test.for(["http 2026", "http 2025", "stdio 2026", "stdio 2025"])(
   },
 );
 
-test("it has the permissions of HTTP, takes no cookie, and refuses a foreign Origin", async () => {
+test("it has the permissions of HTTP, takes no cookie, and refuses a foreign Origin", {
+  tags: ["long"],
+}, async () => {
   const registry = await Registry.start();
   for (const access of ["public", "internal", "private"])
     await registry.publish(`skills/p-${access}`, { access });

@@ -1,4 +1,5 @@
 /** Kills, outages, several servers, and backups. */
+
 import { readdirSync, rmSync, writeFileSync } from "node:fs";
 import { request } from "node:http";
 import { join } from "node:path";
@@ -12,7 +13,9 @@ const versionsIn = async (registry, url) =>
   (await registry.call("GET /api/packages/skill/a", { url })).json.versions;
 
 describe.for(BACK_ENDS)("on %s", (backEnd) => {
-  test("two servers start at once and take 50 publishes of one name, while one is killed", async (context) => {
+  test("two servers start at once and take 50 publishes of one name, while one is killed", {
+    tags: ["long"],
+  }, async (context) => {
     const registry = await Registry.on(backEnd, context);
     const servers = await Promise.all([registry.serve(), registry.serve()]);
     registry.key = await registry.user("ann");
@@ -43,31 +46,35 @@ describe.for(BACK_ENDS)("on %s", (backEnd) => {
     expect(await registry.admin("fsck")).toEqual({ ok: true, releases: versions.length, problems: [] });
   });
 
-  test.for(BACK_ENDS)("a backup taken while serving restores into %s", async (target, context) => {
-    const [registry, other] = [await Registry.start(backEnd, context), await Registry.on(target, context)];
-    await registry.publish("skills/b", { description: "Quokkas\u2028and 考拉." });
-    await registry.publish("skills/a", needing(["b"]));
-    await registry.call("PUT /api/packages/skill/a/1.0.0/yank", { body: { reason: "a\u2028b" } });
-    const state = { isBackingUp: true };
-    const busy = (async () => {
-      for (let at = 0; state.isBackingUp; at++) await registry.publish("skills/busy", { body: String(at) });
-    })();
-    const { path } = await registry
-      .admin("backup copy")
-      .finally(() => Object.assign(state, { isBackingUp: false }));
-    await busy;
-    await other.admin("restore", [path]);
-    expect((await other.box.run("admin restore --data data", [path])).stderr).toContain("not empty");
-    Object.assign(other, await other.serve(), { key: registry.key });
-    expect([await versionsIn(other), await other.search("quokka"), await other.search("考拉")]).toEqual([
-      await versionsIn(registry),
-      ["b"],
-      ["b"],
-    ]);
-    await other.user("sam");
-    await other.publish("skills/c");
-    expect((await other.admin("fsck")).ok).toBe(true);
-  });
+  test.for(BACK_ENDS)(
+    "a backup taken while serving restores into %s",
+    { tags: ["long"] },
+    async (target, context) => {
+      const [registry, other] = [await Registry.start(backEnd, context), await Registry.on(target, context)];
+      await registry.publish("skills/b", { description: "Quokkas\u2028and 考拉." });
+      await registry.publish("skills/a", needing(["b"]));
+      await registry.call("PUT /api/packages/skill/a/1.0.0/yank", { body: { reason: "a\u2028b" } });
+      const state = { isBackingUp: true };
+      const busy = (async () => {
+        for (let at = 0; state.isBackingUp; at++) await registry.publish("skills/busy", { body: String(at) });
+      })();
+      const { path } = await registry
+        .admin("backup copy")
+        .finally(() => Object.assign(state, { isBackingUp: false }));
+      await busy;
+      await other.admin("restore", [path]);
+      expect((await other.box.run("admin restore --data data", [path])).stderr).toContain("not empty");
+      Object.assign(other, await other.serve(), { key: registry.key });
+      expect([await versionsIn(other), await other.search("quokka"), await other.search("考拉")]).toEqual([
+        await versionsIn(registry),
+        ["b"],
+        ["b"],
+      ]);
+      await other.user("sam");
+      await other.publish("skills/c");
+      expect((await other.admin("fsck")).ok).toBe(true);
+    },
+  );
 
   test("a database of a newer kitbag is refused", async (context) => {
     const { box } = await Registry.on(backEnd, context);

@@ -1,4 +1,5 @@
 /** Every route of the API, as every kind of caller. A route without a row here fails the test. */
+
 import Ajv from "ajv/dist/2020.js";
 import { expect, test } from "vitest";
 import { ciHost, GITHUB_JOB } from "../support/issuers.ts";
@@ -254,7 +255,7 @@ const seesPending = (at) => SEES_PENDING.split(" ")[at] === "200";
 
 test.for(BACK_ENDS)(
   "on %s, every route gives each caller their due, in the shape that OpenAPI says",
-  { timeout: 300_000 },
+  { tags: ["long"], timeout: 300_000 },
   async (backEnd, context) => {
     const { registry, keys } = await withEverybody(backEnd, context);
     const folder = await registry.folder("Mine");
@@ -344,6 +345,7 @@ test.for(BACK_ENDS)(
 
 test.for(BACK_ENDS)(
   "on %s, a pending version shows in no page, count, dependant or MCP tool of anybody else",
+  { tags: ["long"] },
   async (backEnd, context) => {
     const { registry, keys } = await withEverybody(backEnd, context);
     const tabs = ["", "/install", "/files", "/raw/SKILL.md", "/review", "/dependencies"];

@@ -1,4 +1,5 @@
 /** Publishing, over HTTP and with the command, on both back ends. */
+
 import { execFileSync } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { request } from "node:http";
@@ -55,7 +56,7 @@ describe.for(BACK_ENDS)("on %s", (backEnd) => {
     ).toContain("immutable");
   });
 
-  test("the server judges for itself, and a refusal leaves nothing", async (context) => {
+  test("the server judges for itself, and a refusal leaves nothing", { tags: ["long"] }, async (context) => {
     const registry = await Registry.start(backEnd, context);
     const box = new Sandbox({ "p/SKILL.md": skill("a"), "p/soft": link("SKILL.md") });
     execFileSync("ln", ["p/SKILL.md", "p/hard"], { cwd: box.project });
@@ -100,7 +101,9 @@ describe.for(BACK_ENDS)("on %s", (backEnd) => {
     expect((await registry.publish("skills/a")).version).toBe("1.0.0");
   });
 
-  test("--all goes in order, names what it refuses, and can run again", async (context) => {
+  test("--all goes in order, names what it refuses, and can run again", {
+    tags: ["long"],
+  }, async (context) => {
     const registry = await Registry.start(backEnd, context);
     const big = randomBytes(9 << 20);
     const box = registry.use(
@@ -170,7 +173,9 @@ test("an oversized body is refused while it is still being sent", async () => {
   }
 });
 
-test("the operator sets a policy, limits and a rate; only an admin's --allow counts", async () => {
+test("the operator sets a policy, limits and a rate; only an admin's --allow counts", {
+  tags: ["long"],
+}, async () => {
   const registry = await Registry.on();
   registry.box.write({ "policy.toml": "[policy]\ntext-only = true\n" });
   const [root, sam] = [await registry.user("root", "--admin"), await registry.user("sam")];

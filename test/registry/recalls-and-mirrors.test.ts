@@ -1,4 +1,5 @@
 /** What a recall does to the installed copies, and what the lock says when another registry stands in. */
+
 import { describe, expect, test } from "vitest";
 import { needing } from "../support/packages.ts";
 import { Registry } from "../support/registry.ts";
@@ -93,7 +94,9 @@ describe("a recalled version", () => {
   });
 });
 
-test("a registry that never answers holds up no install that the cache can serve", async () => {
+test("a registry that never answers holds up no install that the cache can serve", {
+  tags: ["long"],
+}, async () => {
   const registry = await Registry.start();
   await registry.publish("skills/a", { version: "1.0.0" });
   const box = registry.use();

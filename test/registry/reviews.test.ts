@@ -74,7 +74,9 @@ describe.for(BACK_ENDS)("on %s", (backEnd) => {
     ]);
   });
 
-  test("an approval is of one digest, also when a rejected number is used again", async (context) => {
+  test("an approval is of one digest, also when a rejected number is used again", {
+    tags: ["long"],
+  }, async (context) => {
     const { registry, waiting, decide, ann, rita } = await withReview(backEnd, context);
     const send = (body) => registry.put("skills/pdf", { version: "1.0.0", body });
     await send("First text");
@@ -109,7 +111,7 @@ describe.for(BACK_ENDS)("on %s", (backEnd) => {
     expect((await read("pdf")).access).toBe("internal");
   });
 
-  test("two reviewers who act at once leave one outcome", async (context) => {
+  test("two reviewers who act at once leave one outcome", { tags: ["long"] }, async (context) => {
     const { registry, keys, waiting, decide, read } = await withReview(backEnd, context);
     const { url } = await registry.serve(["--review security"]);
     for (let at = 0; at < 8; at++) await registry.publish(`skills/p${at}`);
@@ -155,7 +157,9 @@ describe.for(BACK_ENDS)("on %s", (backEnd) => {
     expect((await read("pdf")).access).toBe("internal");
   });
 
-  test("dependencies are approved first, and a recall neither releases nor spares a pending twin", async (context) => {
+  test("dependencies are approved first, and a recall neither releases nor spares a pending twin", {
+    tags: ["long"],
+  }, async (context) => {
     const { registry, read, ann, rita } = await withReview(backEnd, context);
     ann.write({ ...pack("skills/base"), ...pack("skills/top", needing(["base"])) });
     expect((await ann.json("publish --all")).packages.map(({ status }) => status)).toEqual([
@@ -207,7 +211,9 @@ describe.for(BACK_ENDS)("on %s", (backEnd) => {
     expect(await restored.search("pdf")).toEqual(["pdf"]);
   });
 
-  test("the webhook is signed, sent by one server, and tried again after a failure", async (context) => {
+  test("the webhook is signed, sent by one server, and tried again after a failure", {
+    tags: ["long"],
+  }, async (context) => {
     const received = [];
     const receiver = await serve(async (request, response) => {
       received.push({ headers: request.headers, body: await text(request) });

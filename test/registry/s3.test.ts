@@ -1,4 +1,5 @@
 /** How the server treats an S3 store that is slow, busy, strict or elsewhere. Every address here is on loopback. */
+
 import { createHash, randomBytes } from "node:crypto";
 import { readFileSync, utimesSync } from "node:fs";
 import { request } from "node:http";
@@ -22,7 +23,9 @@ async function registryOn(store, env = KEYS) {
   return Object.assign(registry, await registry.serve());
 }
 
-test("after 500 and SlowDown, uploads, downloads and a backup are tried again", async () => {
+test("after 500 and SlowDown, uploads, downloads and a backup are tried again", {
+  tags: ["long"],
+}, async () => {
   const store = await s3StandIn();
   const seen = new Map();
   store.intercept = ({ method, url }, response) => {
@@ -49,7 +52,9 @@ test("a refusal is not tried again, and is never taken for a missing or damaged 
   expect(registry.box.exists("copy/backup.json")).toBe(false);
 });
 
-test("a reply that stalls or breaks is resumed, and one that stays silent gives 503", async () => {
+test("a reply that stalls or breaks is resumed, and one that stays silent gives 503", {
+  tags: ["long"],
+}, async () => {
   const store = await s3StandIn();
   const registry = await registryOn(store);
   await registry.publish("skills/a");

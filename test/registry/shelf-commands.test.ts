@@ -45,7 +45,9 @@ test("a pull is one brief, the strongest recipe first, or with --out every file"
   expect(await box.refuses("folder pull brand --out out")).toContain("holds other files");
 });
 
-test("work is filed, renamed, replaced and restored by name; an ambiguous name lists the candidates", async () => {
+test("work is filed, renamed, replaced and restored by name; an ambiguous name lists the candidates", {
+  tags: ["long"],
+}, async () => {
   const { box } = await withShelf();
   expect(await box.refuses("recipe push ../taste.md --folder brand")).toContain("recipe push --asset ast_");
   expect(await box.refuses("recipe push ../bold.md --asset taste.md")).toMatch(
@@ -80,7 +82,9 @@ test("work is filed, renamed, replaced and restored by name; an ambiguous name l
   expect(await box.refuses("exemplar add ../taste.md")).toContain("../taste.md is not JSON");
 });
 
-test("a folder installs as a skill, follows its ancestors' recipes, and reaches teammates who cannot read it", async () => {
+test("a folder installs as a skill, follows its ancestors' recipes, and reaches teammates who cannot read it", {
+  tags: ["long"],
+}, async () => {
   const { registry, box } = await withShelf();
   box.git(box.project, "init -q -b main");
   expect((await box.add("folder:Launch -a claude-code codex")).stderr).toMatch(

@@ -58,7 +58,7 @@ const STEPS = {
 
 test.for(BACK_ENDS)(
   "on %s, random changes agree with the model",
-  { timeout: 120_000 },
+  { tags: ["long"], timeout: 120_000 },
   async (backEnd, context) => {
     const registry = await Registry.start(backEnd, context);
     const person = await registry.person();

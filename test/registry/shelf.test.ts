@@ -258,7 +258,9 @@ describe.for(BACK_ENDS)("on %s", (backEnd) => {
     }
   });
 
-  test("an upload that is never completed stays invisible and is swept; gc and backups keep the rest", async (context) => {
+  test("an upload that is never completed stays invisible and is swept; gc and backups keep the rest", {
+    tags: ["long"],
+  }, async (context) => {
     const registry = await Registry.start(backEnd, context);
     const large = randomBytes(3 << 20);
     const kept = await registry.upload("film.mp4", large, await registry.folder("A"));

@@ -1,4 +1,5 @@
 /** What a new password, a reset and disabling an account each put an end to. */
+
 import { describe, expect, test } from "vitest";
 import { BACK_ENDS, Registry } from "../support/registry.ts";
 
@@ -9,7 +10,7 @@ const post = async (registry, path, body) =>
   (await registry.call(`POST /api/${path}`, { key: null, body })).status;
 
 describe.for(BACK_ENDS)("on %s", (backEnd) => {
-  test("a new password ends the open link and the sessions", async (context) => {
+  test("a new password ends the open link and the sessions", { tags: ["long"] }, async (context) => {
     const registry = await Registry.start(backEnd, context);
     const [person, token] = [await registry.person(), await linkFor(registry)];
     expect(
@@ -39,7 +40,9 @@ describe.for(BACK_ENDS)("on %s", (backEnd) => {
     ]).toEqual([401, 404, 404, 200]);
   });
 
-  test("failed sign-ins are logged, and a reset lifts that user's lockout alone", async (context) => {
+  test("failed sign-ins are logged, and a reset lifts that user's lockout alone", {
+    tags: ["long"],
+  }, async (context) => {
     const registry = await Registry.start(backEnd, context);
     await registry.admin("user add sam");
     for (const name of ["ann", "sam", "my secret password"])

@@ -32,6 +32,7 @@ const teamsOf = async (registry, name) =>
 
 test.for(BACK_ENDS)(
   "on %s, Chromium signs in, gets its teams, and loses one at the next sign-in",
+  { tags: ["long"] },
   async (backEnd, context) => {
     const { provider, registry } = await withProvider({
       backEnd,

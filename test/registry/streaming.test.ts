@@ -37,6 +37,7 @@ function begin({ url, key }, line, headers = {}) {
 
 describe.for(BACK_ENDS)("on %s", (backEnd) => {
   test("twenty slow readers of each kind of download take little memory", {
+    tags: ["long"],
     timeout: 600_000,
   }, async (context) => {
     need(context, existsSync("/proc/self/status"), "Linux's /proc");
@@ -75,6 +76,7 @@ describe.for(BACK_ENDS)("on %s", (backEnd) => {
 });
 
 test("twenty unfinished publishes take little memory, and hold up no other", {
+  tags: ["long"],
   timeout: 600_000,
 }, async (context) => {
   need(context, existsSync("/proc/self/status"), "Linux's /proc");
@@ -154,7 +156,9 @@ test("damaged bytes are never served as a whole file or zip", async () => {
   expect(log.filter(({ event }) => event === "reply cut short")).toHaveLength(2);
 });
 
-test("an upload that keeps moving is never cut, and a silent one is told why", async () => {
+test("an upload that keeps moving is never cut, and a silent one is told why", {
+  tags: ["long"],
+}, async () => {
   const registry = await Registry.on();
   registry.key = await registry.user("ann");
   const NODE_OPTIONS = `--require ${JSON.stringify(join(CHECKOUT, "test/support/fast-clock.cjs"))}`;

@@ -13,7 +13,9 @@ describe.for(BACK_ENDS)("on %s", (backEnd) => {
     return { registry, keys: { sam, kim }, ann: machine(), sam: machine(sam), kim: machine(kim) };
   }
 
-  test("a team that reads can install and change nothing, and one that maintains can publish", async (context) => {
+  test("a team that reads can install and change nothing, and one that maintains can publish", {
+    tags: ["long"],
+  }, async (context) => {
     const { registry, keys, ann, sam, kim } = await withTeam(context);
     await registry.publish("skills/ledger", { access: "private" });
     expect(await sam.refusesAdd("ledger")).toContain("PACKAGE_NOT_FOUND");
@@ -51,7 +53,9 @@ describe.for(BACK_ENDS)("on %s", (backEnd) => {
     ]);
   });
 
-  test("only a team starts packages under its prefix, and it keeps them when their author leaves", async (context) => {
+  test("only a team starts packages under its prefix, and it keeps them when their author leaves", {
+    tags: ["long"],
+  }, async (context) => {
     const { registry, keys, sam } = await withTeam(context);
     await registry.admin("team add cards kim --prefix pay-card-");
     const statusOf = async (name, key, body) =>
@@ -74,7 +78,9 @@ describe.for(BACK_ENDS)("on %s", (backEnd) => {
     expect((await registry.admin("fsck")).problems).toEqual([]);
   });
 
-  test("disabling a user lists what they alone maintain, which can be transferred", async (context) => {
+  test("disabling a user lists what they alone maintain, which can be transferred", {
+    tags: ["long"],
+  }, async (context) => {
     const { registry, keys, ann } = await withTeam(context);
     for (const name of ["alone", "with-kim", "with-team"]) await registry.publish(`skills/${name}`);
     await ann.ok("owner add with-kim kim");
@@ -88,7 +94,9 @@ describe.for(BACK_ENDS)("on %s", (backEnd) => {
     ).toEqual(["team:pay"]);
   });
 
-  test("a shared folder gives its team what is in and below it, with the recipes that it inherits, to read", async (context) => {
+  test("a shared folder gives its team what is in and below it, with the recipes that it inherits, to read", {
+    tags: ["long"],
+  }, async (context) => {
     const { registry, keys, sam } = await withTeam(context);
     const top = await registry.folder("Top");
     const [child, sibling] = [await registry.folder("Child", top), await registry.folder("Sibling", top)];

@@ -63,9 +63,13 @@ export function scratch(parent = tmpdir()) {
 
 const words = (args) => args.flatMap((arg) => (Array.isArray(arg) ? arg : arg.split(" ")));
 
+let made = 0;
+export const sandboxesMade = () => made;
+
 export class Sandbox {
   /** In the methods that run kitbag, a string is split at spaces and an array is passed as it is. */
   constructor(files = {}) {
+    made++;
     this.root = scratch();
     this.project = join(this.root, "project");
     this.home = join(this.root, "home");

@@ -12,8 +12,8 @@ export function need(context, present, what) {
 /** The report lists each reason once. */
 export const skip = (context, why) => context.skip(why);
 
-/** `.ci/run` sets this. Without it, the long sweeps take only a sample. */
-export const IS_FULL_RUN = Boolean(process.env.KITBAG_TEST_ALL);
+/** In a quick run, as `npm test` makes, the long sweeps take only a sample. */
+export const IS_FULL_RUN = !process.env.KITBAG_TEST_QUICK;
 
 /** How many steps a sweep goes on by. */
 export const STRIDE = IS_FULL_RUN ? 1 : 16;

@@ -1,11 +1,12 @@
 /** The pages about teams, reviews and sharing, in Chromium. */
+
 import { expect, test } from "vitest";
 import { browse } from "../support/browser.ts";
 import { ciHost, GITHUB_JOB, identityProvider } from "../support/issuers.ts";
 import { Registry } from "../support/registry.ts";
 import { executable } from "../support/sandbox.ts";
 
-test("each shows what it is about, in both themes and on a phone", async (context) => {
+test("each shows what it is about, in both themes and on a phone", { tags: ["long"] }, async (context) => {
   const provider = await identityProvider({});
   const host = await ciHost();
   const registry = await Registry.on();

@@ -1,4 +1,5 @@
 /** The Dependencies page says what an install really takes. */
+
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { browse } from "../support/browser.ts";
@@ -30,7 +31,7 @@ const drawnIn = (html) =>
 
 test.for(BACK_ENDS)(
   "on %s, the page gives the versions that an install takes, and shows a conflict",
-  SLOW,
+  { ...SLOW, tags: ["long"] },
   async (backEnd, context) => {
     const registry = await Registry.start(backEnd, context);
     const publish = publisher(registry);
@@ -88,7 +89,7 @@ test("each visitor gets their own answer, which names nothing behind a package t
   ]);
 });
 
-test("on random registries the page agrees with the installer", SLOW, async () => {
+test("on random registries the page agrees with the installer", { ...SLOW, tags: ["long"] }, async () => {
   const registry = await Registry.start();
   const publish = publisher(registry);
   const [names, versions] = [

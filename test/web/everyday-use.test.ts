@@ -1,4 +1,5 @@
 /** Exemplars and their thumbnails, replacing a picture, the audit log, slugs, hints and the count of a search. */
+
 import { describe, expect, test } from "vitest";
 import { ERRORS, KitbagError } from "../../src/core/errors.ts";
 import { forBrowser } from "../../src/registry/web/error-wording.ts";
@@ -13,7 +14,10 @@ const widthOf = (page) =>
   expect.poll(() => page.locator("img.picture").evaluate((img) => img.naturalWidth), { timeout: 30_000 });
 
 describe.for(BACK_ENDS)("on %s", (backEnd) => {
-  test("tidying an exemplar changes no order, and its thumbnail belongs to it", SLOW, async (context) => {
+  test("tidying an exemplar changes no order, and its thumbnail belongs to it", {
+    ...SLOW,
+    tags: ["long"],
+  }, async (context) => {
     const registry = await Registry.start(backEnd, context);
     const [folder, person] = [await registry.folder("Launch"), await registry.person()];
     const box = registry.use(
@@ -57,7 +61,10 @@ describe.for(BACK_ENDS)("on %s", (backEnd) => {
     expect([await assets(), await assets("?folderId=null")]).toEqual([["logo.png"], ["logo.png"]]);
   });
 
-  test("the audit log has failed sign-ins and filters, and a long name fits", SLOW, async (context) => {
+  test("the audit log has failed sign-ins and filters, and a long name fits", {
+    ...SLOW,
+    tags: ["long"],
+  }, async (context) => {
     const registry = await Registry.start(backEnd, context);
     const long = "w".repeat(64);
     await registry.user(long, "--admin");
@@ -121,7 +128,10 @@ describe.for(BACK_ENDS)("on %s", (backEnd) => {
   });
 });
 
-test("a picture is replaced at the same address, by one of its own kind", SLOW, async (context) => {
+test("a picture is replaced at the same address, by one of its own kind", {
+  ...SLOW,
+  tags: ["long"],
+}, async (context) => {
   const registry = await Registry.start();
   const { id } = await registry.upload("logo.svg", picture("", 10).buffer);
   const page = await browse(context, registry.url, { person: await registry.person() });

