@@ -2,9 +2,9 @@
 import { load } from "js-yaml";
 import { parse } from "smol-toml";
 import { describe, expect, test } from "vitest";
-import { markdown, rule, statuses } from "./support/extensions.ts";
+import { command, markdown, rule, statuses } from "./support/extensions.ts";
 import { labels } from "./support/packages.ts";
-import { Sandbox, skills } from "./support/sandbox.ts";
+import { Sandbox, skill, skills } from "./support/sandbox.ts";
 
 const EVERY_CLIENT =
   "-a claude-code codex github-copilot gemini-cli opencode cursor vscode windsurf cline kiro";
@@ -229,4 +229,17 @@ test("a new rule passes check once it is written, and an update that widens it s
   await box.add("./style");
   box.edit("style/RULE.md", (old) => old.replace('paths: ["src/**"]\n', ""));
   expect((await box.ok("diff")).stdout).toContain("to src/** -> always");
+});
+
+test("a skill at the project's root keeps its own commands, and does not take in generated rules and commands", async () => {
+  const box = new Sandbox({ "SKILL.md": skill("me"), ".claude/commands/own.md": "Mine.\n" });
+  const { url } = box.repo({
+    ...rule("style", "Be brief.", { paths: ["src/**"] }),
+    ...command("ship", "Ship."),
+  });
+  await box.add(".");
+  await box.add(url, "-s rule:style command:ship");
+  expect(box.names(".claude/commands")).toEqual(["own.md", "ship.md"]);
+  await box.ok("install --frozen");
+  expect(Object.keys(box.files(".claude/skills/me")).sort()).toEqual([".claude/commands/own.md", "SKILL.md"]);
 });

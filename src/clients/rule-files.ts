@@ -113,4 +113,8 @@ const COMMAND_FILES: Readonly<Record<string, CommandFiles>> = {
   "github-copilot": asSkills(".github/skills", below(COPILOT, "skills")),
 };
 
+/** The folders of a project in which some client gets a file for each rule or command. */
+export const ruleAndCommandFolders = (): string[] =>
+  [...Object.values(RULE_FILES), ...Object.values(COMMAND_FILES)].map(({ project }) => project);
+
 export const commandFilesOf = (client: string): CommandFiles | undefined => COMMAND_FILES[rowId(client)];

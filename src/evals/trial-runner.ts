@@ -100,7 +100,7 @@ export class TrialRunner {
     if (this.runsStarted > maxRuns)
       throw new KitbagError(
         "LIMIT_EXCEEDED",
-        `${count(this.runsStarted, "run")} would be more than the cap of ${maxRuns}, so none was started`,
+        `${count(this.runsStarted, "run")} would be more than the cap of ${maxRuns}, so ${this.runsStarted > runs ? "no more were" : "none was"} started`,
         "raise it with `--max-runs`, or ask for less with `-a` or `--runs`",
       );
     if (runs > 0 && confirm && !(await confirm(`Start ${count(runs, "run")}?`)))

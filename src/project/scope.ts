@@ -6,15 +6,16 @@ import type { Places } from "../clients/client-folders.ts";
 import { expand } from "../clients/client-folders.ts";
 import { CLIENTS, clientRow, STRAWPOT } from "../clients/clients.ts";
 import { HOOK_FOLDERS, PLUGIN_FOLDERS } from "../clients/hook-files.ts";
-import { RULE_FOLDERS } from "../clients/rule-files.ts";
+import { RULE_FOLDERS, ruleAndCommandFolders } from "../clients/rule-files.ts";
 import { decodeText, previewText } from "../core/encoding.ts";
 import { absolutePath, isWithin, parentOf, recordedPath, slashRelative } from "../core/paths.ts";
 import { parseToml } from "../core/toml/toml.ts";
 import { isStrings, valueAt } from "../core/values.ts";
 import type { Context } from "../host/context.ts";
-import { exists, readIfPresent, realPath } from "../host/files.ts";
+import { exists, listFolder, readIfPresent, realPath } from "../host/files.ts";
 import { repositoryAround } from "../host/repository.ts";
-import { KINDS, type Named } from "../kinds/kinds.ts";
+import { ENTRY_FILES, KINDS, type Named } from "../kinds/kinds.ts";
+import { hasSeal } from "../kinds/seal.ts";
 import { LOCK_FILE } from "./lock.ts";
 import { MANIFEST_FILE, PERSONAL_FILE } from "./manifest.ts";
 import { hasManifest, holdsPreset, isMember } from "./members.ts";
@@ -201,6 +202,7 @@ export class Scope {
       this.vendor,
       realPath(this.ctx.kitbagHome),
       ...(this.projectRoot ? folders.map((folder) => join(this.root, folder)) : []),
+      ...(this.projectRoot ? generatedInRootPackage(this.root) : []),
     ]);
     return this.hiddenPaths;
   }
@@ -280,4 +282,19 @@ function nearestProject(ctx: Context): Scope {
     if (folder === home || dirname(folder) === folder) break;
   }
   return new Scope(ctx, start, start === globalRoot ? "user" : "project");
+}
+
+/**
+ * The rules and commands that kitbag generated in a project whose root is itself a package. Their folders cannot be
+ * hidden whole, since the package may have files of its own there.
+ */
+function generatedInRootPackage(root: string): string[] {
+  if (!ENTRY_FILES.some((entry) => exists(join(root, entry)))) return [];
+  return ruleAndCommandFolders().flatMap((folder) =>
+    listFolder(join(root, folder)).flatMap((entry) => {
+      const path = join(root, folder, entry.name);
+      const bytes = entry.isFile() ? readIfPresent(path) : undefined;
+      return bytes && hasSeal(bytes) ? path : [];
+    }),
+  );
 }

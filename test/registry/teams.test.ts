@@ -1,6 +1,6 @@
 /** Teams: what they may do with packages, their prefixes, shared folders, and what happens when somebody leaves. */
 import { describe, expect, test } from "vitest";
-import { pack } from "../support/packages.ts";
+import { needing, pack } from "../support/packages.ts";
 import { BACK_ENDS, Registry } from "../support/registry.ts";
 import { Sandbox } from "../support/sandbox.ts";
 
@@ -189,3 +189,17 @@ test("with --no-public, a guest reads nothing and nobody makes a package public"
     { name: "old" },
   ]);
 });
+
+test.for(BACK_ENDS)(
+  "on %s, making a package private warns of a dependant that another team reads",
+  async (backEnd, context) => {
+    const registry = await Registry.start(backEnd, context);
+    const ann = registry.use();
+    await registry.admin("team add payments ann");
+    await registry.publish("skills/base");
+    await registry.publish("skills/ledger", needing(["base"], { access: "private" }));
+    await ann.ok("access grant ledger team:payments read");
+    const { json } = await registry.put("skills/base", { access: "private" });
+    expect(json.warnings.join("\n")).toContain("ledger is private and needs base");
+  },
+);

@@ -28,7 +28,11 @@ export async function sql(url, text) {
 async function storesFor(backEnd, context) {
   if (backEnd === "sqlite") return {};
   const { KITBAG_TEST_DATABASE_URL: database, KITBAG_TEST_S3_URL: bucket } = process.env;
-  need(context, database && bucket, "PostgreSQL and an S3 store; run `scripts/with-services.sh npm test`");
+  need(
+    context,
+    database && bucket,
+    "PostgreSQL and an S3 store; run `scripts/with-services.sh npm run test:full`",
+  );
   const name = `test_${randomUUID().replaceAll("-", "")}`;
   await sql(database, `CREATE DATABASE ${name}`);
   onTestFinished(() => sql(database, `DROP DATABASE ${name} WITH (FORCE)`));

@@ -98,7 +98,10 @@ describe.for(BACK_ENDS)("on %s", (backEnd) => {
     }
   });
 
-  test("a search is counted, and weak matches wait behind a link", SLOW, async (context) => {
+  test("a search is counted, and weak matches wait behind a link", {
+    ...SLOW,
+    tags: ["long"],
+  }, async (context) => {
     const registry = await Registry.start(backEnd, context);
     await registry.publish("skills/invoices", { description: "Reads invoice tables.", access: "public" });
     for (let at = 0; at < 22; at++)

@@ -11,7 +11,10 @@ const PASSWORD = "correct horse";
 const LOGO = '<svg xmlns="http://www.w3.org/2000/svg" width="40" height="20"/>';
 const SLOW = { timeout: 300_000 };
 
-test("first run, a key, publishing, search, reading, comparing and signing out", SLOW, async (context) => {
+test("first run, a key, publishing, search, reading, comparing and signing out", {
+  ...SLOW,
+  tags: ["long"],
+}, async (context) => {
   const registry = await Registry.on();
   Object.assign(registry, await registry.serve());
   const page = await browse(context, registry.url);

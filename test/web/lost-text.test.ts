@@ -48,7 +48,10 @@ test("text stays on screen while the server is away, and a lost reply saves it o
   ]);
 });
 
-test("without JavaScript, Back brings the text back after the server was away", SLOW, async (context) => {
+test("without JavaScript, Back brings the text back after the server was away", {
+  ...SLOW,
+  tags: ["long"],
+}, async (context) => {
   const { gateway, page, typed, stored } = await openRecipe(context, false);
   await page.field("Markdown").fill("Mine");
   gateway.mode = "502";

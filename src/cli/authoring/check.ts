@@ -3,7 +3,7 @@ import { check, scanRulesIn } from "../../commands/authoring/check.ts";
 import { KitbagError } from "../../core/errors.ts";
 import { isWithin, slashRelative } from "../../core/paths.ts";
 import { realPath } from "../../host/files.ts";
-import { repositoryRoot } from "../../sources/repository-root.ts";
+import { repositoryAround } from "../../host/repository.ts";
 import type { Handler } from "../handler.ts";
 import { openSession } from "../session.ts";
 import { safeJson } from "../terminal.ts";
@@ -15,8 +15,8 @@ const FORMATS = ["text", "json", "sarif", "github"];
 function pathInRepository(cwd: string, path: string): string {
   const folder = resolve(cwd, path);
   // In a submodule, the repository that is being checked is still the one that the command runs in.
-  const current = repositoryRoot(cwd);
-  const root = current !== undefined && isWithin(current, folder) ? current : repositoryRoot(folder);
+  const current = repositoryAround(cwd);
+  const root = current !== undefined && isWithin(current, folder) ? current : repositoryAround(folder);
   return root === undefined ? path : slashRelative(root, folder) || ".";
 }
 

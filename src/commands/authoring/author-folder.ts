@@ -5,9 +5,9 @@ import { leftOutByName } from "../../core/files/left-out.ts";
 import { baseOf, slashRelative } from "../../core/paths.ts";
 import type { Context } from "../../host/context.ts";
 import { exists, lstat, readIfPresent, realPath } from "../../host/files.ts";
+import { repositoryAround } from "../../host/repository.ts";
 import { ignoreFiles } from "../../pack/ignore-files.ts";
 import { folderSnapshot } from "../../sources/folder.ts";
-import { repositoryRoot } from "../../sources/repository-root.ts";
 import { filtered } from "../../sources/snapshot.ts";
 import { PACKED_MARK } from "./write-folder.ts";
 
@@ -19,7 +19,7 @@ export type AuthorFolder = ReturnType<typeof openAuthorFolder>;
  */
 export function openAuthorFolder(ctx: Context, start: string, hidden: readonly string[]) {
   const folder = lstat(start)?.isDirectory() ? start : dirname(start);
-  const root = repositoryRoot(folder) ?? folder;
+  const root = repositoryAround(folder) ?? folder;
   const chosen = slashRelative(root, start);
   const cwd = realPath(ctx.cwd);
   const show = (path: string): string => slashRelative(cwd, join(root, path)) || ".";

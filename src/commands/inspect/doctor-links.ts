@@ -12,8 +12,8 @@ import { type DeadLink, describeDeadLinks, traceLinks } from "../../engine/revie
 import { exists, listFolder, readIfPresent, realPath } from "../../host/files.ts";
 import { idOf, KINDS } from "../../kinds/kinds.ts";
 import type { Locked } from "../../project/lock.ts";
-import { surroundingsOf } from "../../sources/repository-root.ts";
 import { propertiesOf } from "../../sources/source-types.ts";
+import { surroundingsOf } from "../../sources/surroundings.ts";
 import type { Listed } from "./list.ts";
 
 const HINT =

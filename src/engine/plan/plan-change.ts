@@ -1,7 +1,7 @@
 /**
  * Turns a Resolution into a Plan. First `observe/` reads the disk. Then the functions named `plan…`, which do no I/O,
  * decide about each output. Between those decisions this module fetches the Trees that turn out to be needed, and asks
- * for consent.
+ * for consent. Only `planIgnoring` and `planVendored` read the disk themselves.
  */
 
 import { join } from "node:path";

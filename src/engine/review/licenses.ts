@@ -21,10 +21,10 @@ import type { Context } from "../../host/context.ts";
 import { labelOf } from "../../kinds/kinds.ts";
 import { MANIFESTS, MARKETPLACES } from "../../kinds/plugins/parts.ts";
 import type { Locked } from "../../project/lock.ts";
-import { surroundingsOf } from "../../sources/repository-root.ts";
 import { resolvePath, type Snapshot } from "../../sources/snapshot.ts";
 import type { Source } from "../../sources/source.ts";
 import { isVendored, propertiesOf } from "../../sources/source-types.ts";
+import { surroundingsOf } from "../../sources/surroundings.ts";
 import type { LockedTrees } from "../fetch/locked-trees.ts";
 
 /** `declared` is the `license` in the package's frontmatter. */

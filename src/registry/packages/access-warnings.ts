@@ -13,7 +13,7 @@ type WithAccess = Named & { readonly access: Access };
 const MAX_NAMED = 20;
 
 const describeMismatch = (dependant: WithAccess, needed: WithAccess): string =>
-  `${labelOf(dependant)} is ${dependant.access} and needs ${labelOf(needed)}, which is ${needed.access}${dependant.access === needed.access ? " to other maintainers" : ""}, so not everybody who can read it can install it`;
+  `${labelOf(dependant)} is ${dependant.access} and needs ${labelOf(needed)}, which is ${needed.access}${dependant.access === needed.access ? " to other people" : ""}, so not everybody who can read it can install it`;
 
 /** Warns of each dependency that fewer people can read than can read `pkg`. */
 export const narrowerDependencies = (pkg: WithAccess, dependencies: readonly WithAccess[]): string[] =>
@@ -33,11 +33,17 @@ export async function dependencyWarnings(db: DbReader, caller: SignedIn, row: Pa
 export async function dependantWarnings(db: DbReader, caller: SignedIn, row: PackageRow): Promise<string[]> {
   if (row.access === "public") return [];
   const ourMaintainers = db.selectFrom("maintainers").select("user_id").where("package_id", "=", row.id);
+  const ourTeams = db.selectFrom("grants").select("team_id").where("package_id", "=", row.id);
   const dependants = await readableDependants(db, asReader(caller), row)
     .where((eb) => {
       if (row.access === "internal") return eb("access", "=", "public");
       const theirs = eb.selectFrom("maintainers").selectAll().whereRef("package_id", "=", "packages.id");
-      return eb("access", "<>", "private").or(eb.exists(theirs.where("user_id", "not in", ourMaintainers)));
+      const theirTeams = eb.selectFrom("grants").selectAll().whereRef("package_id", "=", "packages.id");
+      return eb.or([
+        eb("access", "<>", "private"),
+        eb.exists(theirs.where("user_id", "not in", ourMaintainers)),
+        eb.exists(theirTeams.where("team_id", "not in", ourTeams)),
+      ]);
     })
     .execute();
   const more = dependants.length - MAX_NAMED;

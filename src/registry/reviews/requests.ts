@@ -179,7 +179,7 @@ export async function earlierRejection(
     .selectFrom("packages")
     .innerJoin("reviews", "package_id", "packages.id")
     .select(["decided_by", "comment"])
-    .where((eb) => eb.and({ name: named.name, digest, state: "rejected" as const }))
+    .where((eb) => eb.and({ kind: named.kind, name: named.name, digest, state: "rejected" as const }))
     .orderBy("reviews.id", "desc")
     .executeTakeFirst();
   const comment = rejected?.comment ? `: ${oneLine(rejected.comment)}` : "";
