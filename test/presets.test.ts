@@ -403,3 +403,20 @@ test("a recall hides what is in the preset's own files, until an update", async 
   await box.ok("update -y");
   expect([".claude/skills/own/more.md", ".mcp.json"].map(box.exists)).toEqual([true, true]);
 });
+
+test("`info` and the registry's pages show what a preset brings, and its servers among what it runs", async () => {
+  const manifest =
+    '[skills]\npdf = { source = "acme/skills" }\n\n[mcp.wiki]\ncommand = "npx"\nargs = ["<b>wiki"]\n';
+  const registry = await Registry.start();
+  const box = registry.use(new Sandbox(preset("company", manifest, "company")));
+  expect(await box.json("info ./company")).toMatchObject({
+    brings: [expect.stringMatching(/^skills.pdf = .*acme\/skills/), expect.stringContaining("mcp.wiki")],
+    runs: [
+      { type: "mcp", name: "wiki", command: expect.stringContaining("npx"), file: "kitbag.toml", line: 4 },
+    ],
+  });
+  await box.ok("publish ./company");
+  const overview = await registry.page("/packages/preset/company");
+  expect(overview).toMatch(/It brings 1 MCP server[\s\S]*skills.pdf = [\s\S]*&lt;b&gt;wiki/);
+  expect(await registry.page("/packages/preset/company/review")).toContain("&lt;b&gt;wiki");
+});

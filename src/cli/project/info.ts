@@ -5,6 +5,7 @@ import { count, formatBytes, grouped, oneLine } from "../../core/text.ts";
 import { diagnosticsOfParts } from "../../engine/plan/parts-table.ts";
 import { labelOf } from "../../kinds/kinds.ts";
 import { isPlugin } from "../../kinds/plugin.ts";
+import { isPreset } from "../../kinds/preset.ts";
 import { describeOrigin } from "../../project/lock.ts";
 import type { Scope } from "../../project/scope.ts";
 import type { Handler } from "../handler.ts";
@@ -70,6 +71,7 @@ function factsOf(pkg: Info, scope: Scope): Record<string, Cell | readonly Cell[]
     paths: pkg.paths.map((path) => scope.shown(path)),
     needs: !isPlugin(pkg) && pkg.dependencies.map(labelOf).join(", "),
     parts: isPlugin(pkg) && pkg.dependencies.map(labelOf).join(", "),
+    brings: pkg.brings,
     "default agent": pkg.defaultAgent,
     tools: pkg.tools.map((tool) => detail(tool, tool.found ? ["on PATH"] : ["missing", tool.command])),
     env: pkg.env.map((variable) =>
@@ -78,7 +80,7 @@ function factsOf(pkg: Info, scope: Scope): Record<string, Cell | readonly Cell[]
     params: pkg.params.map((param) =>
       detail(param, [param.type, param.default !== null && `default ${param.default}`]),
     ),
-    tokens: !isPlugin(pkg) && pkg.tokens > 0 && `about ${grouped(pkg.tokens)} when loaded`,
+    tokens: !isPlugin(pkg) && !isPreset(pkg) && pkg.tokens > 0 && `about ${grouped(pkg.tokens)} when loaded`,
     ...Object.fromEntries(RUN_TYPE_NAMES.map((type) => [RUN_TYPES[type].label, runsOf(type)])),
     hosts: pkg.capabilities.hosts.join(", "),
     "allowed tools": pkg.capabilities.allowedTools.join(" "),

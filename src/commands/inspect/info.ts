@@ -222,6 +222,7 @@ function contentsOf(
     capabilities: capabilitiesOf(facts),
     /** Everything that the package runs, on any system. */
     runs: facts.runs.map(withoutDefinition),
+    brings: facts.brings,
     findings: facts.findings,
     description: summary?.description ?? null,
     license: summary?.license ?? null,

@@ -36,6 +36,8 @@ export interface Facts {
   readonly frontmatter?: Document;
   readonly description?: string;
   readonly traits: Traits;
+  /** For a preset, a line for each of its entries and settings. */
+  readonly brings: readonly string[];
   readonly runs: readonly FoundRun[];
   readonly findings: readonly ScanFinding[];
 }

@@ -11,12 +11,15 @@ import { compareText, count, formatBytes } from "../../core/text.ts";
 import { estimateTokens } from "../../core/tokens.ts";
 import type { Tree, TreeFile } from "../../core/tree.ts";
 import { hasEntryFile, KINDS, labelOf, type Named } from "../../kinds/kinds.ts";
+import { isPreset } from "../../kinds/preset.ts";
 import { NO_TRAITS } from "../../kinds/traits.ts";
 import type { Locked } from "../../project/lock.ts";
+import { MANIFEST_FILE } from "../../project/manifest.ts";
 import { formatHunk, hunksOf } from "../edits/lines.ts";
 import { changedFiles, type FilePair } from "../edits/merge-trees.ts";
 import { fileHeader, sideHeaders } from "../edits/patch-format.ts";
 import { type Facts, type Notice, noticesOf } from "./notices.ts";
+import { presetFacts } from "./preset-facts.ts";
 
 /** One version of a package. `tree` is absent where its files could not be fetched. */
 export interface Version {
@@ -129,6 +132,7 @@ export function factsOf(
   const text = (file && texts.get(entry)) ?? "";
   const head = file && !KINDS[kind].hasManifest ? readFrontmatter(file.bytes) : undefined;
   const frontmatter = head && frontmatterDocument(entry, text, head);
+  const preset = tree && isPreset({ kind }) ? presetFacts(files, texts.get(MANIFEST_FILE) ?? "") : undefined;
   return {
     locked,
     files,
@@ -139,7 +143,8 @@ export function factsOf(
     frontmatter,
     description: summary?.description,
     traits,
-    runs: runsOf({ files, texts, frontmatter, traits }),
+    brings: preset?.brings ?? [],
+    runs: [...(preset?.runs ?? []), ...runsOf({ files, texts, frontmatter, traits })],
     findings: scanTree({ files }, entry, traits),
   };
 }

@@ -5,11 +5,12 @@ import { count, grouped } from "../../../core/text.ts";
 import { KINDS } from "../../../kinds/kinds.ts";
 import { isPlugin } from "../../../kinds/plugin.ts";
 import { isPreset } from "../../../kinds/preset.ts";
+import { MANIFEST_FILE } from "../../../project/manifest.ts";
 import { downloadsOf } from "../../packages/downloads.ts";
 import { findPackage } from "../../packages/packages.ts";
 import { listRecalls } from "../../usage/holders.ts";
 import { page } from "../page.ts";
-import { type Markup, Pairs, Section, Time } from "../parts.tsx";
+import { CodeBlock, type Markup, Pairs, Section, Time } from "../parts.tsx";
 import { Prose } from "../prose.tsx";
 import type { Analysis } from "../reading/analysis.ts";
 import { sizeOf } from "./files.tsx";
@@ -98,6 +99,11 @@ export const overview = page(PACKAGE, {
             {analysis?.parts && <Parts viewed={viewed} parts={analysis.parts} />}
             {prose}
           </div>
+        ) : analysis?.brings.count ? (
+          <div>
+            {prose}
+            <Brings viewed={viewed} brings={analysis.brings} />
+          </div>
         ) : (
           prose
         )}
@@ -120,6 +126,17 @@ const Parts = ({ viewed, parts }: ViewedProps<{ parts: NonNullable<Analysis["par
         <a href={`${viewed.url}/files`}>Its files</a> show the rest.
       </p>
     )}
+  </Section>
+);
+
+const Brings = ({ viewed, brings }: ViewedProps<{ brings: Analysis["brings"] }>): Markup => (
+  <Section title="What it brings">
+    <CodeBlock>{brings.first.join("\n")}</CodeBlock>
+    <p class="quiet">
+      {brings.count > brings.first.length ? "The whole list is in" : "This comes from"}{" "}
+      <a href={fileUrl(viewed, MANIFEST_FILE)}>{MANIFEST_FILE}</a>. What those packages run is not part of
+      this preset's review, unless they are among its own files.
+    </p>
   </Section>
 );
 
@@ -151,7 +168,12 @@ function ReviewSummary({ viewed, analysis }: ViewedProps<{ analysis: Analysis }>
 
 const TokenCost = ({ listed, loaded }: Analysis["tokens"]): Markup => (
   <Section title="Token cost">
-    <Pairs pairs={{ Always: `about ${grouped(listed)}`, "When used": `about ${grouped(loaded)}` }} />
+    <Pairs
+      pairs={{
+        Always: listed > 0 ? `about ${grouped(listed)}` : "none",
+        "When used": `about ${grouped(loaded)}`,
+      }}
+    />
   </Section>
 );
 

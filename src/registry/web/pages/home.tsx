@@ -26,7 +26,7 @@ export const home = page("/", {
       <>
         <div class="hero">
           <h1>What your agents know</h1>
-          <p class="lead">Find a skill, role or memory, read all of it, and install it for any client.</p>
+          <p class="lead">Find a skill, rule or plugin, read all of it, and install it for any client.</p>
           {hasPackages && [<SearchBox q="" />, <p class="chips">{chips}</p>]}
         </div>
         {hasPackages && !isSetUp && <NoAdmin />}

@@ -57,8 +57,8 @@ export const insights = page("/insights", {
     const figures = {
       [projects === 1 ? "project reporting" : "projects reporting"]: projects,
       [behind.length === 1 ? "project behind" : "projects behind"]: behind.length,
-      "hold a recalled version": recalled,
-      "packages unused": unused.length,
+      [recalled === 1 ? "holds a recalled version" : "hold a recalled version"]: recalled,
+      [unused.length === 1 ? "package unused" : "packages unused"]: unused.length,
     };
     const body = (
       <div class="wide">

@@ -41,6 +41,7 @@ export const mcpConsent = page("/oauth/authorize", {
       <Pairs pairs={{ Client: client.client_name, "Access goes to": receiver }} />,
       <p class="label">As {visit.caller.user.name}, it will be able to</p>,
       <ScopeList scopes={scopes} />,
+      <p class="quiet">It will be listed among your keys, where you can revoke it.</p>,
       <div class="buttons">
         <Form do="allow">
           <Submit>Allow</Submit>
@@ -49,7 +50,6 @@ export const mcpConsent = page("/oauth/authorize", {
           <button type="submit">Deny</button>
         </Form>
       </div>,
-      <p class="quiet">It will be listed among your keys, where you can revoke it.</p>,
     ]);
     return { ...view, leadsTo: protocol };
   },

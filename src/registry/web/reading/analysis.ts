@@ -35,6 +35,8 @@ export interface Analysis {
   readonly applies?: string;
   /** For a plugin, the packages in it. */
   readonly parts?: Sample<Named & { readonly description: string; readonly file: string }>;
+  /** For a preset, a line for each of its entries and settings. */
+  readonly brings: Sample<string>;
   /** Only the types that it has. */
   readonly runs: readonly (Sample<Run> & { readonly type: RunType })[];
   readonly mentions: Readonly<Record<"allowedTools" | "tools" | "hosts", Sample<Mention>>>;
@@ -109,6 +111,7 @@ export async function analysis(named: Named, tree: Tree): Promise<Analysis> {
       : { tokens: tokensOf(named, Buffer.from(facts.text), facts.traits) }),
     applies: named.kind === "rule" ? shortened(whenApplied(facts)) : undefined,
     traits: facts.traits,
+    brings: sampleOf(facts.brings, shortened),
     runs: RUN_TYPE_NAMES.flatMap((type) => {
       const runs = facts.runs.filter((run) => run.type === type);
       return runs.length > 0
