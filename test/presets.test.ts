@@ -420,3 +420,11 @@ test("`info` and the registry's pages show what a preset brings, and its servers
   expect(overview).toMatch(/It brings 1 MCP server[\s\S]*skills.pdf = [\s\S]*&lt;b&gt;wiki/);
   expect(await registry.page("/packages/preset/company/review")).toContain("&lt;b&gt;wiki");
 });
+
+test("with nothing chosen, `add` points to a source's preset and not to its skills", async () => {
+  const box = new Sandbox();
+  const { url } = box.repo({ ...preset("company", ""), ...skills("skills/a", "skills/b") });
+  expect(await box.refusesAdd(url)).toMatch(/hint: take its preset.*`-s preset:company`/);
+  const lone = box.repo({ ...preset("company", ""), ...skills("skills/a") }, "lone");
+  expect((await box.add(lone.url)).stderr).toContain("also has a preset, which `-s preset:company` adds");
+});

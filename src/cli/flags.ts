@@ -18,7 +18,7 @@ export const FLAGS = {
     "-s, --skill <name...>",
     "packages to take: name, kind:name, plugin:name or path; '*' is all of them",
   ],
-  all: ["--all", "take every package in the source"],
+  all: ["--all", "take all of the source's packages; a note names any that only -s takes"],
   list: ["-l, --list", "show what the source holds, and install nothing"],
   as: ["--as <name>", "install one package under another name"],
   category: ["--category <name>", "the category folder, for Hermes"],

@@ -9,7 +9,7 @@ const ALLOW_ONCE = ["allow", "let the scanner's findings of this rule pass"] as 
 export const AUTHORING_COMMANDS = [
   command("new", "Start a package that passes `check`", {
     aliases: ["init"],
-    argument: ["<kind>", "what to make"],
+    argument: ["<kind>", "what to make, such as skill"],
     choices: AUTHORED_KINDS,
     rest: ["<name>", "its name, or a path that ends in its name"],
     flags: ["description"],

@@ -126,7 +126,10 @@ const MACHINE_CHECKS: Checks<{ ctx: Context; scope: Scope }> = {
 
   clients({ scope }) {
     const detected = CLIENT_IDS.filter((id) => isDetected(id, scope.places));
-    if (detected.length === 0) return [note("client/none", "none found on this machine")];
+    if (detected.length === 0)
+      return [
+        note("client/none", "none has its folder in your home yet; a client makes that when it is first run"),
+      ];
     return ok(`found ${detected.join(", ")}`);
   },
 };

@@ -14,8 +14,9 @@ import {
   usualCandidates,
 } from "../../engine/resolve/candidates.ts";
 import type { Choice, Context } from "../../host/context.ts";
-import { KINDS, labelOf, nounFor, splitId } from "../../kinds/kinds.ts";
+import { idOf, KINDS, labelOf, nounFor, splitId } from "../../kinds/kinds.ts";
 import { isPlugin } from "../../kinds/plugin.ts";
+import { isPreset } from "../../kinds/preset.ts";
 import type { Scope } from "../../project/scope.ts";
 import type { Candidate } from "../../sources/source.ts";
 import { companionsOf, noteLeftOut, pluginsNeeded } from "./plugins.ts";
@@ -161,22 +162,33 @@ async function selectUnnamed(
   const groups = namesakes({ candidates });
   const usable = groups.flat().filter(({ broken }) => !broken);
   const companions = companionsOf(listing, usable);
+  const presets = listing.candidates.filter(
+    (candidate) => isPreset(candidate) && !candidate.broken && !usable.includes(candidate),
+  );
   if (usable.length - companions.length <= 1) {
+    if (presets[0])
+      ctx.report.note(
+        "add/kind-left-out",
+        `${listing.label} also has a preset, which \`-s ${idOf(presets[0])}\` adds with its policy`,
+      );
     const selections = selectEach(ctx, listing, candidates, new Set());
     return selections.map((selection) => ({
       ...selection,
       companion: companions.includes(selection.candidate),
     }));
   }
+
   if (!choose) {
     const names = listSome([...new Set(usable.map(labelOf))], 30);
     const { plugins } = listing;
     throw new KitbagError(
       "SELECTION_REQUIRED",
       `${listing.label} has ${count(usable.length, nounFor(usable))}, and none was chosen\n  ${names}`,
-      plugins.length > 0
-        ? `choose with \`-s <name>\`, a whole plugin as in \`-s plugin:${plugins[0]?.name}\`, or everything with \`--all\``
-        : undefined,
+      presets[0]
+        ? `take its preset, with the packages and the policy that it brings, with \`-s ${idOf(presets[0])}\`, or single packages with \`-s <name>\``
+        : plugins.length > 0
+          ? `choose with \`-s <name>\`, a whole plugin as in \`-s plugin:${plugins[0]?.name}\`, or everything with \`--all\``
+          : undefined,
     );
   }
   for (const [{ broken }] of groups) if (broken) ctx.report.warn("add/skipped", `skipped ${broken.message}`);
@@ -184,8 +196,8 @@ async function selectUnnamed(
   const others = namesakes(listing)
     .flat()
     .filter((candidate) => !candidate.broken && !usual.includes(candidate));
-  // A repository that is one plugin is most likely wanted whole.
-  const [only] = listing.plugins.length === 1 ? others.filter(isPlugin) : [];
+  // A repository that is one plugin or one preset is most likely wanted whole.
+  const [only] = listing.plugins.length === 1 ? others.filter(isPlugin) : presets.length === 1 ? presets : [];
   const offered = [...new Set([...(only ? [only] : []), ...usable, ...others])];
   const choices = offered.map((candidate, index) => ({
     value: String(index),
