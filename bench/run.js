@@ -208,7 +208,10 @@ const ROWS = [
   ...[2000, 20_000].map((count) => alone(addRow(`growth: add ${count.toLocaleString("en")}`, count))),
 ];
 
-function runOnce(row, name, from, measureMemory) {
+const HANG_MS = 120_000;
+
+/** A peer's run that hangs is reported and made once more. */
+function runOnce(row, name, from, measureMemory, mayRepeat = name !== "kitbag") {
   const tool = TOOLS[name];
   const folder = mkdtempSync(join(scratch, "run-"));
   const [project, home, peakFile] = ["project", "home", "peak"].map((part) => join(folder, part));
@@ -221,6 +224,8 @@ function runOnce(row, name, from, measureMemory) {
       stdio: ["ignore", "pipe", "pipe"],
       encoding: "utf8",
       maxBuffer: 1 << 28,
+      timeout: HANG_MS,
+      killSignal: "SIGKILL",
     });
   };
   if (row.installed) call(tool.add(from.location));
@@ -230,11 +235,15 @@ function runOnce(row, name, from, measureMemory) {
   // So that no run pays for writing out the files of the one before.
   spawnSync("sync");
   const started = performance.now();
-  const { status, stdout, stderr } = call(
+  const { status, stdout, stderr, error } = call(
     row.args(tool, from),
     measureMemory ? ["--require", here("peak-memory.cjs")] : [],
   );
   const ms = performance.now() - started;
+  if (error?.code === "ETIMEDOUT" && mayRepeat) {
+    console.error(`${name} hung in "${row.name}", so that run is repeated`);
+    return runOnce(row, name, from, measureMemory, false);
+  }
   if (status !== 0 || !row.did(from, { project, stdout })) {
     throw new Error(`${name} did not do "${row.name}" (exit ${status}):\n${(stdout + stderr).slice(-2000)}`);
   }
