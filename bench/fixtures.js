@@ -3,7 +3,7 @@
  * repeated under new names up to the count; without one they are generated to a similar shape.
  */
 import { execFileSync } from "node:child_process";
-import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { gunzipSync } from "node:zlib";
 import { load } from "js-yaml";
@@ -13,8 +13,7 @@ const filler = (size, seed) => Buffer.alloc(size, `Filler that stands in for ${s
 /** Each model is one skill's files: a path, its bytes and its mode. */
 export function loadModels(corpus, scratch) {
   if (!existsSync(corpus)) return { origin: "generated skills", models: generatedModels() };
-  const root = join(scratch, "corpus");
-  mkdirSync(root);
+  const root = mkdtempSync(join(scratch, "corpus-"));
   execFileSync("tar", ["-xzf", join(corpus, "packages.tar.gz"), "-C", root]);
   const table = gunzipSync(readFileSync(join(corpus, "files.tsv.gz"))).toString();
   const rows = table
