@@ -591,7 +591,7 @@ describe("commands at once", () => {
   const names = (prefix) => Array.from({ length: 8 }, (_, n) => `${prefix}-${n}`);
   const recorded = (box, file) => Object.keys(parse(box.read(file)).skills).sort();
 
-  test.each(IS_FULL_RUN ? [1, 2, 3] : [1])("8 on one project lose no entry (round %i)", async () => {
+  test.each([1, 2, 3])("8 on one project lose no entry (round %i)", async () => {
     const box = new Sandbox();
     const repo = box.repo(skills(...names("old"), ...names("new")));
     await Promise.all(names("old").map((name) => box.add(repo.url, "-s", name)));

@@ -18,7 +18,7 @@ export const FLAGS = {
     "-s, --skill <name...>",
     "packages to take: name, kind:name, plugin:name or path; '*' is all of them",
   ],
-  all: ["--all", "take all of the source's packages; a note names any that only -s takes"],
+  all: ["--all", "take the source's packages, except those that must be named with -s, such as a preset"],
   list: ["-l, --list", "show what the source holds, and install nothing"],
   as: ["--as <name>", "install one package under another name"],
   category: ["--category <name>", "the category folder, for Hermes"],

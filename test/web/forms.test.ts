@@ -23,7 +23,7 @@ test("every form in the table of pages has a case", () => {
 
 describe.for(BACK_ENDS)("on %s", (backEnd) => {
   describe.for(IS_FULL_RUN ? ["with", "without"] : ["with"])("%s JavaScript", (script) => {
-    test.for(sample(Object.keys(FORM_CASES), 2))(
+    test.for(Object.keys(FORM_CASES))(
       "each form for %s acts once, and undoes nobody's change",
       { timeout: 900_000 },
       async (area, context) => {

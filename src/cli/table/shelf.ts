@@ -27,7 +27,7 @@ export const SHELF_COMMANDS = [
       examples: [["folder pull launch", "its own recipes first, then the inherited ones"]],
       load: async () => (await shelf()).runFolderPull,
     }),
-    shelfCommand("move", "Move files, recipes and examples into a folder; it never moves a folder", {
+    shelfCommand("move", "Move files, recipes and exemplars into a folder; it never moves a folder", {
       aliases: ["mv"],
       argument: ["<work...>", "each by its id, file name or title"],
       flags: ["to", ["folder", "the same as --to"], "unfile"],

@@ -180,15 +180,11 @@ async function selectUnnamed(
 
   if (!choose) {
     const names = listSome([...new Set(usable.map(labelOf))], 30);
-    const { plugins } = listing;
+
     throw new KitbagError(
       "SELECTION_REQUIRED",
       `${listing.label} has ${count(usable.length, nounFor(usable))}, and none was chosen\n  ${names}`,
-      presets[0]
-        ? `take its preset, with the packages and the policy that it brings, with \`-s ${idOf(presets[0])}\`, or single packages with \`-s <name>\``
-        : plugins.length > 0
-          ? `choose with \`-s <name>\`, a whole plugin as in \`-s plugin:${plugins[0]?.name}\`, or everything with \`--all\``
-          : undefined,
+      howToChoose(listing, presets),
     );
   }
   for (const [{ broken }] of groups) if (broken) ctx.report.warn("add/skipped", `skipped ${broken.message}`);
@@ -247,4 +243,17 @@ export async function firstClients(
     throw new KitbagError("CLIENT_REQUIRED", "no client was named, and none is installed here");
   ctx.report.note("clients/detected", `installing for the clients found here: ${detected.join(", ")}`);
   return clientIds(detected);
+}
+
+/** Undefined where the error's usual hint says enough. */
+function howToChoose(
+  { plugins: [plugin] }: SourceListing,
+  [preset]: readonly Candidate[],
+): string | undefined {
+  if (preset)
+    return `take its preset, with the packages and the policy that it brings, with \`-s ${idOf(preset)}\`, or single packages with \`-s <name>\``;
+  return (
+    plugin &&
+    `choose with \`-s <name>\`, a whole plugin as in \`-s plugin:${plugin.name}\`, or everything with \`--all\``
+  );
 }

@@ -2,24 +2,15 @@
 
 import { inc, rcompare } from "semver";
 import { KitbagError } from "../../core/errors.ts";
-import type { Tree } from "../../core/tree.ts";
 import { plainVersion } from "../../core/versions.ts";
-import type { Named } from "../../kinds/kinds.ts";
 import { labelOf } from "../../kinds/kinds.ts";
-import type { MirrorOrigin } from "../../protocol/wire.ts";
 import type { AcceptedPackage } from "../packages/admission.ts";
 import { mirroredVersion, refuseTakeover } from "../packages/mirrors.ts";
 import type { ReleaseRow } from "../packages/packages.ts";
-
-interface Upload extends Named {
-  readonly tree: Tree;
-  readonly version?: string;
-  readonly upstream?: MirrorOrigin;
-  readonly force?: boolean;
-}
+import type { PublishRequest } from "./publish-request.ts";
 
 /** The specification allows any text in `metadata.version`, so a value that is not a version is ignored. */
-export function declaredVersion({ version }: AcceptedPackage, upload: Upload): string | undefined {
+export function declaredVersion({ version }: AcceptedPackage, upload: PublishRequest): string | undefined {
   if (upload.upstream?.type === "registry") return plainVersion(upload.upstream.version);
   const [own, given] = [version, upload.version].map(plainVersion);
   if (upload.version !== undefined && (!given || (own && own !== given)))
@@ -35,7 +26,7 @@ export function declaredVersion({ version }: AcceptedPackage, upload: Upload): s
 
 /** A package that declares no version is compared only with its newest release, so going back to older bytes makes a new version. */
 export function chooseVersion(
-  upload: Upload,
+  upload: PublishRequest,
   own: string | undefined,
   newestFirst: readonly ReleaseRow[],
 ): { version: string; created: boolean } {

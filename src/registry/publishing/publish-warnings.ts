@@ -1,7 +1,5 @@
 /** What a publisher is told about a publish that has succeeded, but may not have done all that they expect. */
 
-import type { Tree } from "../../core/tree.ts";
-import type { Named } from "../../kinds/kinds.ts";
 import { labelOf } from "../../kinds/kinds.ts";
 import { describeOrigin } from "../../project/lock.ts";
 import type { Access, MirrorOrigin } from "../../protocol/wire.ts";
@@ -13,13 +11,7 @@ import type { PackageRow } from "../packages/packages.ts";
 import { earlierRejection } from "../reviews/requests.ts";
 import type { DbTransaction } from "../storage/db.ts";
 import type { VersionState } from "../storage/tables.ts";
-
-interface Upload extends Named {
-  readonly tree: Tree;
-  readonly upstream?: MirrorOrigin;
-  readonly force?: boolean;
-  readonly dryRun?: boolean;
-}
+import type { PublishRequest } from "./publish-request.ts";
 
 interface PublishOutcome {
   /** The package as it was before. */
@@ -40,7 +32,7 @@ interface PublishOutcome {
 export async function accessWarnings(
   tx: DbTransaction,
   caller: SignedIn,
-  { kind, name, dryRun }: Upload,
+  { kind, name, dryRun }: PublishRequest,
   { row, access, widerAccess }: PublishOutcome,
   dependencies: readonly PackageRow[],
 ): Promise<string[]> {
@@ -55,7 +47,7 @@ export async function accessWarnings(
 
 /** `followed` is the upstream that the package had before. */
 export function mirrorWarnings(
-  upload: Upload,
+  upload: PublishRequest,
   { version, declared, created, isRedirected }: PublishOutcome,
   followed: MirrorOrigin | undefined,
 ): string[] {
@@ -86,7 +78,7 @@ export function mirrorWarnings(
 export async function stateWarnings(
   tx: DbTransaction,
   caller: SignedIn,
-  upload: Upload,
+  upload: PublishRequest,
   { row, version, state, widerAccess }: PublishOutcome,
 ): Promise<string[]> {
   const label = `${labelOf(upload)} ${version}`;

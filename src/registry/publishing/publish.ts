@@ -3,19 +3,11 @@
 import { promisify } from "node:util";
 import { gzip } from "node:zlib";
 import { KitbagError } from "../../core/errors.ts";
-import { sha256, type Tree } from "../../core/tree.ts";
-import { idOf, KINDS, labelOf, type Named } from "../../kinds/kinds.ts";
+import { sha256 } from "../../core/tree.ts";
+import { idOf, KINDS, labelOf } from "../../kinds/kinds.ts";
 import { tarOf } from "../../pack/archive.ts";
 import { describeOrigin } from "../../project/lock.ts";
-import type {
-  Access,
-  EvalSummary,
-  MirrorOrigin,
-  PublishableKind,
-  Published,
-  ReleaseDependency,
-  ReleaseFile,
-} from "../../protocol/wire.ts";
+import type { Published, ReleaseDependency, ReleaseFile } from "../../protocol/wire.ts";
 import { asTrustingMaintainer } from "../ci/job-keys.ts";
 import { authorize, may, type SignedIn } from "../identity/access.ts";
 import { record } from "../identity/audit.ts";
@@ -34,28 +26,9 @@ import { termsOfPackage } from "../search/search-terms.ts";
 import { type DbTransaction, storableLine } from "../storage/db.ts";
 import { chooseVersion, declaredVersion } from "./choose-version.ts";
 import { attachEvals } from "./eval-summaries.ts";
+import type { PublishRequest } from "./publish-request.ts";
 import { accessWarnings, mirrorWarnings, stateWarnings } from "./publish-warnings.ts";
 import { requireDependencies } from "./required-dependencies.ts";
-
-interface PublishRequest extends Named {
-  readonly kind: PublishableKind;
-  readonly tree: Tree;
-  /** Without it an existing package keeps its access level, and a new package is internal. */
-  readonly access?: Access;
-  /** For a package whose entry file has no version. */
-  readonly version?: string;
-  readonly allow?: readonly string[];
-  /** Warnings about the files that were left out of the Tree. */
-  readonly warnings?: readonly string[];
-  /** Where the client fetched it, if it is a mirror. */
-  readonly upstream?: MirrorOrigin;
-  readonly evals?: readonly EvalSummary[];
-  readonly receivedDigest?: string;
-  /** Make the package follow `upstream`, whatever it followed before. */
-  readonly force?: boolean;
-  /** Give the same answer as a real publish, but store nothing. */
-  readonly dryRun?: boolean;
-}
 
 /** A package of up to this many bytes is checked in a few milliseconds, so it needs no worker thread. */
 const MAX_INLINE_CHECK_BYTES = 64 << 10;
